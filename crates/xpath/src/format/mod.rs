@@ -1,0 +1,5 @@
+//! Formatting numbers.
+
+/// The symbols that `fn:format-number` uses.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct DecimalFormat {}
