@@ -1,0 +1,22 @@
+//! The Application document, the message, the run and the adapter contract. Nothing here does I/O.
+
+pub mod adapter;
+mod context;
+pub mod document;
+mod id;
+mod limits;
+mod message;
+mod problem;
+mod run;
+mod setup;
+
+pub use context::Context;
+pub use expr::Name;
+pub use id::{Id, Ids};
+pub use limits::{Budget, Limits, Room, size_text};
+pub use message::{Body, Envelope, Fault, Lineage, Message, Promotions, Values};
+pub use problem::{Location, Problem, Problems, suggest};
+pub use run::{Entry, Failure, Frozen, Progress, Stage, Status, Step, Trail};
+pub use setup::Setup;
+
+pub type Json = serde_json::Value;
