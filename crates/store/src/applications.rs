@@ -1,0 +1,138 @@
+//! Applications and their revisions.
+
+use foldhash::HashMap;
+use model::document::secrets;
+use model::{Json, Name, Status, Values};
+
+use crate::sql::{Args, Row, args, damaged, fetch};
+use crate::{ApplicationId, Error, Key, PortId, Result, Store, Variables, Writer, now_millis};
+
+/// The current revision of an Application.
+#[derive(Debug)]
+pub struct Application {
+    pub id: ApplicationId,
+    pub name: Name,
+    pub revision: i64,
+    /// Without its secrets.
+    pub document: Json,
+    /// For [`secrets::restore`].
+    pub secrets: Json,
+}
+
+pub struct Saving<'a> {
+    pub name: &'a str,
+    /// With its secrets.
+    pub document: &'a Json,
+    pub author: &'a str,
+    /// The current revision, or 0 for a new Application.
+    pub based_on: i64,
+    /// Each port, and whether it is ordered.
+    pub ports: Vec<(Name, bool)>,
+}
+
+#[derive(Debug)]
+pub struct Saved {
+    pub id: ApplicationId,
+    pub revision: i64,
+    pub ports: HashMap<Name, PortId>,
+}
+
+impl Writer {
+    pub async fn save(&mut self, saving: &Saving<'_>) -> Result<Saved> {
+        let mut document = saving.document.clone();
+        let sealed = self.key.seal(secrets::take(&mut document).to_string().as_bytes())?;
+        let revision = saving.based_on + 1;
+        let mut transaction = self.begin().await?;
+        let sql = "INSERT INTO applications (name, revision) VALUES (?, ?) ON CONFLICT (name) DO UPDATE
+                   SET revision = excluded.revision WHERE applications.revision = excluded.revision - 1 RETURNING id";
+        let id = ApplicationId(
+            transaction.fetch(sql, args![saving.name, revision]).await?.first().ok_or(Error::Conflict)?.get(0)?,
+        );
+        let sql = "INSERT INTO revisions (application_id, number, saved_at, author, document, secrets) VALUES (?, ?, ?, ?, ?, ?)";
+        transaction
+            .execute(sql, args![id, revision, now_millis(), saving.author, document.to_string(), sealed.as_slice()])
+            .await?;
+
+        let sql = "INSERT INTO ports (application_id, name, ordered) VALUES {(?, ?, ?)} ON CONFLICT (application_id, name)
+                   DO UPDATE SET ordered = excluded.ordered WHERE ports.ordered <> excluded.ordered
+                   RETURNING id, ordered, (SELECT sum(runs) FROM ledger WHERE port_id = ports.id AND status IN (0, 4, 5))";
+        let bind = |args: Args, (name, ordered): &(Name, bool)| args.with(id).with(name.as_str()).with(*ordered);
+        // A backlog follows its port into or out of order. Its own keys were never read, so it shares the empty one.
+        for changed in transaction.fetch_rows(sql, Args::default, &saving.ports, bind).await? {
+            let port = PortId(changed.get(0)?);
+            match (changed.get::<Option<i64>>(2)?.unwrap_or(0), changed.get(1)?) {
+                (0, _) => {}
+                (_, true) => {
+                    let key = Key::ordering(port, "");
+                    let sql = "UPDATE pending SET ordering_key = ?, due_at = NULL WHERE port_id = ? AND owner IS NULL";
+                    transaction.execute(sql, args![key, port]).await?;
+                    transaction.advance_keys(&[(port, key)]).await?;
+                }
+                (_, false) => {
+                    let sql = "UPDATE pending SET ordering_key = NULL, due_at = CASE WHEN status = 0 THEN coalesce(due_at, ?) END
+                               WHERE port_id = ? AND owner IS NULL";
+                    transaction.execute(sql, args![now_millis(), port]).await?;
+                }
+            }
+        }
+        let ports = read_ports(&transaction.fetch(PORTS, args![id]).await?)?;
+        transaction.commit().await?;
+        Ok(Saved { id, revision, ports })
+    }
+}
+
+impl Store {
+    /// Every Application, or the one called `name`.
+    pub async fn applications(&self, name: Option<&str>) -> Result<Vec<Application>> {
+        let sql = "SELECT id, name, revision, document, secrets FROM applications
+                   JOIN revisions ON application_id = id AND number = revision WHERE name = coalesce(?, name) ORDER BY name";
+        let read = |row: &Row| {
+            Ok(Application {
+                id: ApplicationId(row.get(0)?),
+                name: row.get::<&str>(1)?.into(),
+                revision: row.get(2)?,
+                document: row.json(3)?,
+                secrets: serde_json::from_slice(&self.key.open(row.get(4)?)?).map_err(damaged)?,
+            })
+        };
+        fetch(&self.readers, sql, args![name]).await?.iter().map(read).collect()
+    }
+
+    /// Every port that the Application has ever had.
+    pub async fn ports(&self, application: ApplicationId) -> Result<HashMap<Name, PortId>> {
+        read_ports(&fetch(&self.readers, PORTS, args![application]).await?)
+    }
+
+    pub async fn variables(&self, application: ApplicationId) -> Result<Variables> {
+        let sql = "SELECT variables_version, variables FROM applications WHERE id = ?";
+        let rows = fetch(&self.readers, sql, args![application]).await?;
+        let row = rows.first().ok_or(Error::Conflict)?;
+        Ok(Variables { application, version: row.get(0)?, values: row.json::<Values>(1)? })
+    }
+
+    pub async fn checkpoint(&self, port: PortId) -> Result<Option<String>> {
+        let rows = fetch(&self.readers, "SELECT checkpoint FROM ports WHERE id = ?", args![port]).await?;
+        rows.first().map_or(Ok(None), |row| row.get(0))
+    }
+
+    /// How many runs each port has ever had in each status. A running one counts as waiting.
+    pub async fn ledger(&self, application: ApplicationId) -> Result<Vec<(Name, Status, u64)>> {
+        let sql = "SELECT name, status, sum(runs) FROM ports JOIN ledger ON port_id = id WHERE application_id = ? GROUP BY name, status";
+        let rows = fetch(&self.readers, sql, args![application]).await?;
+        rows.iter().map(|row| Ok((row.get::<&str>(0)?.into(), row.status(1)?, row.get(2)?))).collect()
+    }
+
+    /// How many waiting and held runs carry a message of each type. It reads them all.
+    pub async fn pending_types(&self, application: ApplicationId) -> Result<Vec<(Name, u64)>> {
+        let sql = "SELECT message_type, count(*) FROM pending WHERE message_type IS NOT NULL
+                   AND port_id IN (SELECT id FROM ports WHERE application_id = ?) GROUP BY message_type";
+        let rows = fetch(&self.readers, sql, args![application]).await?;
+        rows.iter().map(|row| Ok((row.get::<&str>(0)?.into(), row.get(1)?))).collect()
+    }
+}
+
+const PORTS: &str = "SELECT name, id FROM ports WHERE application_id = ?";
+
+fn read_ports(rows: &[Row]) -> Result<HashMap<Name, PortId>> {
+    rows.iter().map(|row| Ok((row.get::<&str>(0)?.into(), PortId(row.get(1)?)))).collect()
+}

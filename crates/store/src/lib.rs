@@ -1,0 +1,85 @@
+//! Everything that Wharf keeps, in SQL.
+//!
+//! One [`Writer`] makes every change, and a [`Store`] reads. Statements keep to what SQLite and PostgreSQL share, and
+//! every change of a run checks its owner and prior status, so one node is just the smallest cluster.
+
+mod applications;
+mod change;
+mod commit;
+mod open;
+mod retention;
+mod search;
+mod secret;
+mod sql;
+mod take;
+mod terms;
+#[cfg(test)]
+mod tests;
+
+pub use applications::{Application, Saved, Saving};
+pub use change::{Change, Finished, Key, Pending, Receipt, Removed, RunInfo, StoredMessage, Variables};
+pub use commit::{Committed, Repeat};
+pub use search::{Filter, RunDetail, RunSummary};
+pub use secret::SecretKey;
+pub use take::{Due, Page, Taken};
+pub use terms::Terms;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// Reads. Cheap to clone.
+#[derive(Clone)]
+pub struct Store {
+    readers: sqlx::SqlitePool,
+    folder: PathBuf,
+    key: Arc<SecretKey>,
+}
+
+/// The one connection that writes. Each of its methods is a transaction, synced to disk when it returns `Ok`.
+pub struct Writer {
+    connection: sqlx::SqliteConnection,
+    statements: sql::Statements,
+    node: Node,
+    key: Arc<SecretKey>,
+    /// Held for as long as this node runs.
+    _folder_lock: std::fs::File,
+}
+
+/// This process, among those that share the database.
+#[derive(Debug, Clone, Copy)]
+pub struct Node {
+    pub number: u8,
+    pub lease: i64,
+    /// No stored id is greater.
+    pub last_id: model::Id,
+    /// The installation's secret for deriving ids.
+    pub seed: uuid::Uuid,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct PortId(pub i64);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ApplicationId(pub i64);
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// What the change was based on is no longer so.
+    #[error("it was changed by something else meanwhile")]
+    Conflict,
+    /// The database will never take this change.
+    #[error("the database refused it: {0}")]
+    Refused(String),
+    /// Nothing was changed, and it may work later.
+    #[error("the database cannot be used: {0}")]
+    Unavailable(String),
+    #[error("{0}")]
+    Setup(String),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// The time as it is stored.
+pub fn now_millis() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}

@@ -1,0 +1,230 @@
+use model::{Body, Entry, Id, Message, Progress, Status, Trail, Values};
+use serde_json::json;
+
+use super::*;
+
+const PORT: PortId = PortId(1);
+
+struct Fixture {
+    folder: tempfile::TempDir,
+    store: Store,
+    writer: Writer,
+    application: ApplicationId,
+}
+
+async fn fixture() -> Fixture {
+    let folder = tempfile::tempdir().unwrap();
+    let (store, mut writer) = Store::open(folder.path(), None).await.unwrap();
+    let application = writer.save(&saving(0, false, &json!({}))).await.unwrap().id;
+    Fixture { folder, store, writer, application }
+}
+
+fn saving(based_on: i64, ordered: bool, document: &model::Json) -> Saving<'_> {
+    Saving { name: "Shop", document, author: "test", based_on, ports: vec![("Out".into(), ordered)] }
+}
+
+fn info(id: i64, status: Status) -> RunInfo {
+    let variables: Values = [("N".into(), expr::Value::text(format!("\"{id}")))].into_iter().collect();
+    RunInfo {
+        id: Id(id),
+        port: PORT,
+        status,
+        flow: Id(1),
+        parent: None,
+        message_type: None,
+        error: None,
+        terms: Terms::new([], &variables),
+    }
+}
+
+/// One message for the runs with these ids, which are due and unowned unless `adjust` says otherwise.
+fn publish(ids: &[i64], adjust: impl Fn(&mut Pending)) -> Change {
+    let (first, last) = (Id(ids[0]), Id(ids[ids.len() - 1]));
+    let message = Message { body: Body::new(format!("body {}", first.0), None), ..Message::default() };
+    let pending = ids.iter().map(|id| {
+        let mut row = Pending::new(info(*id, Status::Waiting), &Progress::at(Entry::Outbound(0)));
+        (row.message, row.due_at, row.size) = (Some(first), Some(0), 100);
+        adjust(&mut row);
+        row
+    });
+    Change {
+        messages: vec![StoredMessage::new(first, (first, last), &message)],
+        pending: pending.collect(),
+        ..Change::default()
+    }
+}
+
+fn complete(taken: &Taken) -> Change {
+    let finished = vec![Finished::new(info(taken.row.run.id.0, Status::Completed), &Trail::default())];
+    Change { removed: vec![taken.row.removed()], finished, ..Change::default() }
+}
+
+fn ordered(key: &'static str) -> impl Fn(&mut Pending) {
+    move |row| (row.ordering_key, row.due_at) = (Some(Key::ordering(PORT, key)), None)
+}
+
+fn ids(taken: &[Taken]) -> Vec<i64> {
+    taken.iter().map(|taken| taken.row.run.id.0).collect()
+}
+
+impl Fixture {
+    /// Commits, and takes what is due.
+    async fn commit(&mut self, changes: &[Change]) -> Vec<Taken> {
+        let due = [Due { port: PORT, runs: 1000, bytes: u64::MAX }];
+        self.writer.commit(&changes.iter().collect::<Vec<_>>(), &due).await.unwrap().pages.remove(0).runs
+    }
+
+    async fn ledger(&self) -> Vec<(Status, u64)> {
+        let counts = self.store.ledger(self.application).await.unwrap();
+        counts.into_iter().map(|(_, status, runs)| (status, runs)).filter(|(_, runs)| *runs > 0).collect()
+    }
+
+    async fn rows(&self, table: &str) -> i64 {
+        let sql = sqlx::AssertSqlSafe(format!("SELECT count(*) FROM {table}"));
+        sql::fetch(&self.store.readers, sql, sql::args![]).await.unwrap()[0].get(0).unwrap()
+    }
+
+    async fn restart(self, key: Option<SecretKey>) -> Result<Fixture> {
+        self.store.close().await;
+        drop(self.writer);
+        let (store, writer) = Store::open(self.folder.path(), key).await?;
+        Ok(Fixture { store, writer, ..self })
+    }
+}
+
+#[tokio::test]
+async fn a_shared_message_goes_with_its_last_run() {
+    let mut f = fixture().await;
+    let all: Vec<i64> = (1..=150).collect();
+    let taken = f.commit(&[publish(&all, |_| {})]).await;
+    assert_eq!(ids(&taken), all);
+    f.commit(&taken[1..].iter().map(complete).collect::<Vec<_>>()).await;
+    assert_eq!(f.store.pending_body(Id(1)).await.unwrap().unwrap().bytes(), "body 1");
+    assert_eq!(f.ledger().await, [(Status::Waiting, 1), (Status::Completed, 149)]);
+    f.commit(&[complete(&taken[0])]).await;
+    assert_eq!((f.rows("messages").await, f.rows("pending").await), (0, 0));
+}
+
+#[tokio::test]
+async fn a_page_stops_at_its_limits_and_says_when_the_next_run_is_due() {
+    let mut f = fixture().await;
+    let later = now_millis() + 60_000;
+    f.writer
+        .commit(&[&publish(&[1, 2, 3, 4], |_| {}), &publish(&[5], |row| row.due_at = Some(later))], &[])
+        .await
+        .unwrap();
+    for (runs, bytes, expected, next_due) in [(9, 1, vec![1], 0), (1, 999, vec![2], 0), (9, 999, vec![3, 4], later)] {
+        let page = f.writer.commit(&[], &[Due { port: PORT, runs, bytes }]).await.unwrap().pages.remove(0);
+        assert_eq!((ids(&page.runs), page.next_due), (expected, Some(next_due)));
+    }
+}
+
+#[tokio::test]
+async fn only_the_owner_can_change_a_run_and_a_restart_lets_go() {
+    let mut f = fixture().await;
+    let taken = f.commit(&[publish(&[1], |_| {})]).await;
+    assert!(!taken[0].row.interrupted && f.commit(&[]).await.is_empty());
+    let mut f = f.restart(None).await.unwrap();
+    let refused = f.writer.commit(&[&publish(&[2], |_| {}), &complete(&taken[0])], &[]).await;
+    assert_eq!(refused.unwrap_err(), Error::Conflict);
+    let again = f.commit(&[]).await;
+    assert_eq!((ids(&again), again[0].row.interrupted), (vec![1], true));
+    assert_eq!((f.ledger().await, f.writer.node().last_id), (vec![(Status::Waiting, 1)], Id(1)));
+}
+
+#[tokio::test]
+async fn a_key_gives_one_run_at_a_time_and_a_held_one_blocks_only_its_own() {
+    let mut f = fixture().await;
+    let held = publish(&[1], |row| {
+        ordered("a")(row);
+        row.run.status = Status::Error;
+    });
+    let taken = f.commit(&[held, publish(&[2], ordered("a")), publish(&[3, 4], ordered("b"))]).await;
+    assert_eq!(ids(&taken), [3]);
+    assert_eq!(ids(&f.commit(&[complete(&taken[0])]).await), [4]);
+    let (held, through) = f.writer.take(&[Id(1), Id(4)], 1000).await.unwrap();
+    assert_eq!((ids(&held), through), (vec![1], 2));
+    assert_eq!(ids(&f.commit(&[complete(&held[0])]).await), [2]);
+}
+
+#[tokio::test]
+async fn a_backlog_follows_its_port_into_order_and_out() {
+    let mut f = fixture().await;
+    f.writer.commit(&[&publish(&[1, 2, 3], |_| {})], &[]).await.unwrap();
+    f.writer.save(&saving(1, true, &json!({}))).await.unwrap();
+    assert_eq!(ids(&f.commit(&[]).await), [1]);
+    f.writer.save(&saving(2, false, &json!({}))).await.unwrap();
+    assert_eq!(ids(&f.commit(&[]).await), [2, 3]);
+}
+
+#[tokio::test]
+async fn a_known_receipt_leaves_its_change_out_until_it_expires() {
+    let mut f = fixture().await;
+    let with = |id: i64, text: &str, expires_at: i64| Change {
+        receipts: vec![Receipt { key: Key::new(PORT, "test", text), flow: Id(id), expires_at }],
+        ..publish(&[id], |_| {})
+    };
+    let taken = f.commit(&[with(1, "a", i64::MAX), with(2, "a", i64::MAX), with(3, "b", 0)]).await;
+    assert_eq!(ids(&taken), [1, 3]);
+    let repeats = f.writer.commit(&[&with(4, "a", i64::MAX), &with(5, "b", i64::MAX)], &[]).await.unwrap().repeats;
+    assert_eq!(repeats.iter().map(|repeat| repeat.map(|repeat| repeat.flow)).collect::<Vec<_>>(), [Some(Id(1)), None]);
+}
+
+#[tokio::test]
+async fn stale_variables_and_stale_saves_conflict() {
+    let mut f = fixture().await;
+    let read = f.store.variables(f.application).await.unwrap();
+    let values: Values = [("N".into(), expr::Value::integer(1))].into_iter().collect();
+    let change = Change { variables: Some(Variables { values: values.clone(), ..read }), ..Change::default() };
+    f.writer.commit(&[&change], &[]).await.unwrap();
+    assert_eq!(f.writer.commit(&[&change], &[]).await.unwrap_err(), Error::Conflict);
+    assert_eq!(f.store.variables(f.application).await.unwrap().values, values);
+    assert_eq!(f.writer.save(&saving(0, false, &json!({}))).await.unwrap_err(), Error::Conflict);
+}
+
+#[tokio::test]
+async fn secrets_are_sealed_and_need_their_key() {
+    let mut f = fixture().await;
+    let document = json!({"authentications": {"Erp": {"type": "bearer", "token": "very-secret"}}});
+    f.writer.save(&saving(1, false, &document)).await.unwrap();
+    for file in std::fs::read_dir(f.folder.path()).unwrap() {
+        assert!(!String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).contains("very-secret"));
+    }
+    let mut stored = f.store.applications(Some("Shop")).await.unwrap().remove(0);
+    model::document::secrets::restore(&mut stored.document, &stored.secrets);
+    assert_eq!(stored.document, document);
+    assert!(Store::open(f.folder.path(), None).await.err().unwrap().to_string().contains("another Wharf"));
+    let refusal = f.restart(Some("ab".repeat(32).parse().unwrap())).await.err().unwrap();
+    assert!(refusal.to_string().contains("not the one"), "{refusal}");
+}
+
+#[tokio::test]
+async fn search_spans_both_tables_and_retention_spares_held_runs() {
+    let mut f = fixture().await;
+    let held = |row: &mut Pending| (row.run.status, row.due_at, row.refused) = (Status::Error, None, row.run.id.0 == 2);
+    let taken = f.commit(&[publish(&[1, 2], held), publish(&[3, 30], |_| {})]).await;
+    f.commit(&taken.iter().map(complete).collect::<Vec<_>>()).await;
+    let store = f.store.clone();
+    let found =
+        async |filter: Filter| store.runs(&filter, 3).await.unwrap().iter().map(|r| r.run.id.0).collect::<Vec<_>>();
+    assert_eq!(found(Filter::default()).await, [30, 3, 2]);
+    assert_eq!(found(Filter { statuses: vec![Status::Error], before: Some(Id(2)), ..Filter::default() }).await, [1]);
+    assert_eq!(found(Filter { terms: vec![("variable.N".into(), "\"3".into())], ..Filter::default() }).await, [3]);
+
+    let last = f.store.oldest_chunk(Id(30)).await.unwrap().unwrap();
+    assert_eq!((last, f.store.refused_runs(f.application, last).await.unwrap()), (Id(3), vec![Id(2)]));
+    assert_eq!(f.writer.forget(last).await.unwrap(), 1);
+    assert_eq!(found(Filter::default()).await, [30, 2, 1]);
+    assert_eq!(f.ledger().await, [(Status::Completed, 2), (Status::Error, 2)]);
+}
+
+#[tokio::test]
+async fn writing_resumes_after_the_disk_was_full() {
+    let mut f = fixture().await;
+    sqlx::raw_sql("PRAGMA max_page_count = 1").execute(&mut f.writer.connection).await.unwrap();
+    let mut large = publish(&[1], |_| {});
+    large.messages[0].body = Body::new(vec![0; 1 << 20], None);
+    assert!(matches!(f.writer.commit(&[&large], &[]).await, Err(Error::Unavailable(_))));
+    sqlx::raw_sql("PRAGMA max_page_count = 1000000").execute(&mut f.writer.connection).await.unwrap();
+    assert_eq!(ids(&f.commit(&[large]).await), [1]);
+}
