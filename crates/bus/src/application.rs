@@ -1,0 +1,109 @@
+//! A running Application, which lives on through its revisions.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use arc_swap::ArcSwap;
+use foldhash::HashMap;
+use model::document::{PortKind, State};
+use model::{Json, Name};
+use parking_lot::Mutex;
+use stages::{Port, Revision};
+use store::{ApplicationId, PortId, Variables};
+
+use crate::Core;
+use crate::callers::Callers;
+use crate::queue::Queue;
+use crate::receivers::Receivers;
+
+pub(crate) struct App {
+    pub id: ApplicationId,
+    pub core: Arc<Core>,
+    live: ArcSwap<Live>,
+    /// The committed application variables.
+    pub variables: Mutex<Variables>,
+    /// Held from reading application variables until the writes have committed, so that this node's legs take turns
+    /// instead of conflicting.
+    pub variables_turn: tokio::sync::Mutex<()>,
+    pub callers: Callers,
+    receivers: Receivers,
+}
+
+/// One revision, with its ports' queues.
+pub(crate) struct Live {
+    pub number: i64,
+    pub revision: Revision,
+    /// With its secrets.
+    pub document: Json,
+    /// In the order of the revision's ports.
+    pub queues: Vec<Arc<Queue>>,
+}
+
+/// A revision that is stored and compiled.
+pub(crate) struct Compiled {
+    pub number: i64,
+    pub revision: Revision,
+    pub document: Json,
+    pub ports: HashMap<Name, PortId>,
+}
+
+impl App {
+    pub fn new(core: Arc<Core>, variables: Variables, compiled: Compiled) -> Arc<App> {
+        Arc::new_cyclic(|app| App {
+            id: variables.application,
+            live: ArcSwap::from_pointee(Live::new(compiled, None, app, &core)),
+            core,
+            variables: Mutex::new(variables),
+            variables_turn: Default::default(),
+            callers: Callers::default(),
+            receivers: Receivers::default(),
+        })
+    }
+
+    pub fn live(&self) -> Arc<Live> {
+        self.live.load_full()
+    }
+
+    /// Call this while holding the writer, so that no commit can be planned on the old revision and land on the new.
+    pub fn swap(self: &Arc<Self>, compiled: Compiled) {
+        let live = Live::new(compiled, Some(&self.live()), &Arc::downgrade(self), &self.core);
+        self.live.store(Arc::new(live));
+    }
+
+    /// Brings queues and receivers into line with the current revision.
+    pub fn run_ports(self: &Arc<Self>) {
+        if !self.core.started.load(Ordering::Relaxed) {
+            return;
+        }
+        let live = self.live();
+        for (port, queue) in live.ports() {
+            // A receive port's queue holds only resumed and interrupted runs, which are on the bus already.
+            match port.state == State::Started || port.kind == PortKind::Receive {
+                true => queue.start(port.concurrency),
+                false => queue.pause(),
+            }
+        }
+        self.receivers.update(self, &live);
+    }
+}
+
+impl Live {
+    fn new(compiled: Compiled, previous: Option<&Live>, app: &std::sync::Weak<App>, core: &Arc<Core>) -> Live {
+        let Compiled { number, revision, document, ports } = compiled;
+        let queue = |name: &Name| match previous.and_then(|live| live.port(name)) {
+            Some((_, queue)) => queue.clone(),
+            None => {
+                Queue::new(ports[name], format!("{}/{name}", revision.name), name.clone(), app.clone(), core.clone())
+            }
+        };
+        Live { number, queues: revision.ports.keys().map(queue).collect(), revision, document }
+    }
+
+    pub fn port(&self, name: &str) -> Option<(&Port, &Arc<Queue>)> {
+        self.revision.ports.get_full(name).map(|(position, _, port)| (port, &self.queues[position]))
+    }
+
+    pub fn ports(&self) -> impl Iterator<Item = (&Port, &Arc<Queue>)> {
+        self.revision.ports.values().zip(&self.queues)
+    }
+}

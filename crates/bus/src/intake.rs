@@ -1,0 +1,172 @@
+//! Where a receive port's adapter hands its messages over.
+
+use std::sync::Arc;
+
+use model::adapter::{BoxFuture, Incoming, Intake, Payload, Receipt, Refusal};
+use model::document::State;
+use model::{Entry, Failure, Id, Limits, Progress, Room, Stage, Status};
+use stages::Run;
+use store::{Key, PortId, now_millis};
+use tokio_util::sync::CancellationToken;
+
+use crate::application::App;
+use crate::committer::Submission;
+use crate::draft::Draft;
+use crate::job::Job;
+use crate::pass::{self, Errand, Pass, Stop};
+use crate::queue::Queue;
+use crate::request;
+
+/// What a message costs in memory besides its body, while it is being received.
+const MESSAGE_OVERHEAD: u64 = 4096;
+/// A claim is released once its source is gone. This only clears those whose release was lost to a crash.
+const CLAIM_MILLIS: i64 = 400 * 24 * 3600 * 1000;
+
+pub(crate) struct PortIntake {
+    pub app: Arc<App>,
+    pub queue: Arc<Queue>,
+    pub closed: CancellationToken,
+}
+
+/// What commits along with a received message.
+pub(crate) struct Arrival {
+    port: PortId,
+    claim: Option<store::Receipt>,
+    pub key: Option<store::Receipt>,
+    checkpoint: Option<String>,
+    pub can_refuse: bool,
+    pub committed: bool,
+    _room: Room,
+}
+
+impl Intake for PortIntake {
+    fn limits(&self) -> &Limits {
+        &self.app.core.limits
+    }
+
+    fn room(&self) -> Result<Room, Refusal> {
+        if let Some(cause) = self.app.core.refusal() {
+            return Err(Refusal::Unavailable(cause));
+        }
+        if self.app.live().port(&self.queue.name).is_none_or(|(port, _)| port.state != State::Started) {
+            return Err(Refusal::Unavailable(format!("the port {} is stopped", self.queue.name)));
+        }
+        let mut room = self.app.core.receiving.take(0);
+        if room.grow(MESSAGE_OVERHEAD) { Ok(room) } else { Err(Refusal::short_of_memory()) }
+    }
+
+    fn accept(&self, incoming: Incoming) -> BoxFuture<'_, Result<Receipt, Refusal>> {
+        let arrived =
+            self.arrive(incoming).map(|(job, errand)| self.app.core.runs.spawn(accept(self.app.clone(), job, errand)));
+        Box::pin(async { arrived?.await.unwrap_or_else(|_panic| Err(own_fault())) })
+    }
+
+    fn request(&self, incoming: Incoming) -> BoxFuture<'_, Result<(Id, Payload), Refusal>> {
+        let (reply, answer) = tokio::sync::oneshot::channel();
+        let arrived = self
+            .arrive(incoming)
+            .map(|(job, errand)| self.app.core.runs.spawn(request::serve(self.app.clone(), job, errand, reply)));
+        Box::pin(async {
+            arrived.map(drop)?;
+            answer.await.unwrap_or_else(|_panic| Err(own_fault()))
+        })
+    }
+
+    fn release(&self, claim: String) {
+        let mut submission = Submission { persist: true, ..Submission::default() };
+        submission.change.released.push(Key::new(self.queue.id, "claim", &claim));
+        drop(self.app.core.committer.submit(submission));
+    }
+
+    fn checkpoint(&self) -> BoxFuture<'_, Result<Option<String>, String>> {
+        Box::pin(async { self.app.core.store.checkpoint(self.queue.id).await.map_err(|error| error.to_string()) })
+    }
+
+    fn report(&self, trouble: Option<String>) {
+        self.queue.report(trouble);
+    }
+
+    fn closed(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.closed.cancelled())
+    }
+}
+
+impl PortIntake {
+    fn arrive(&self, incoming: Incoming) -> Result<(Job, Errand), Refusal> {
+        let Incoming { payload, room, can_refuse, claim, checkpoint } = incoming;
+        let (live, port, id) = (self.app.live(), self.queue.id, self.app.core.ids.next());
+        let message =
+            Run::received(live.port(&self.queue.name).ok_or_else(|| refusal(Stop::PortRemoved))?.0, id, payload);
+        let claim = claim.map(|claim| store::Receipt {
+            key: Key::new(port, "claim", &claim),
+            flow: id,
+            expires_at: now_millis() + CLAIM_MILLIS,
+        });
+        let arrival = Arrival { port, claim, key: None, checkpoint, can_refuse, committed: false, _room: room };
+        let job = Job::new(id, self.queue.clone(), message, Progress::at(Entry::Inbound(0)));
+        Ok((job, Errand { arrival: Some(arrival), ..Errand::default() }))
+    }
+}
+
+async fn accept(app: Arc<App>, mut job: Job, mut errand: Errand) -> Result<Receipt, Refusal> {
+    let stop = pass::advance(&app, &mut job, &mut errand).await.err();
+    let (tally, arrival) = (errand.tally, errand.arrival.as_mut());
+    match (stop, arrival) {
+        (None, Some(arrival)) if tally.is_rejection() && arrival.can_refuse => {
+            Err(Refusal::Rejected { flow: job.id, cause: tally.first_error.unwrap_or_default() })
+        }
+        (None, _) => Ok(Receipt { flow: job.id, published: tally.published, failed: tally.failed, repeat: false }),
+        (Some(Stop::Repeat(first)), Some(arrival)) => {
+            if arrival.key.take().is_some_and(|receipt| receipt.key == first.key) {
+                record_repeat(&app, &job, arrival, first.flow).await?;
+            }
+            Ok(Receipt { flow: first.flow, published: 0, failed: 0, repeat: true })
+        }
+        (Some(stop), _) => Err(refusal(stop)),
+    }
+}
+
+/// A repeat is a run too, so that Tracking can say what happened to it.
+async fn record_repeat(app: &Arc<App>, job: &Job, arrival: &Arrival, first: Id) -> Result<(), Refusal> {
+    let live = app.live();
+    let mut pass = Pass::begin(app, &live, job).await.map_err(refusal)?;
+    pass.run.step(Stage::Adapter, &job.message).body = Some(job.message.body.clone());
+    pass.run.step(Stage::Deduplicate, &job.message).detail =
+        Some(arcstr::format!("a repeat of flow {first}, so not published"));
+    let outcome = pass.run.end(Status::Completed, job.message.clone());
+    pass.draft.conclude(job, outcome, false);
+    arrival.add_to(&mut pass.draft);
+    pass.commit(&mut Errand::default()).await.map_err(refusal)
+}
+
+impl Arrival {
+    pub fn read_key(&mut self, pass: &mut Pass, job: &Job) -> Result<(), Failure> {
+        if !self.committed && pass.run.port.deduplicates() {
+            self.key =
+                pass.compute(|run, _| run.deduplication_key(&job.message))?.map(|(key, window)| store::Receipt {
+                    key: Key::new(self.port, "key", &key),
+                    flow: job.id,
+                    expires_at: now_millis() + window.as_millis() as i64,
+                });
+        }
+        Ok(())
+    }
+
+    pub fn add_to(&self, draft: &mut Draft) {
+        draft.change().receipts.extend(self.claim.into_iter().chain(self.key));
+        draft.change().checkpoint = self.checkpoint.clone().map(|checkpoint| (self.port, checkpoint));
+        // The source still has the message, and is better told to try again than kept waiting.
+        draft.submission.persist = false;
+    }
+}
+
+pub(crate) fn refusal(stop: Stop) -> Refusal {
+    Refusal::Unavailable(match stop {
+        Stop::Failed(error) => format!("the message was not stored: {error}"),
+        Stop::PortRemoved | Stop::Again | Stop::Repeat(_) => "the port has just been changed or removed".into(),
+    })
+}
+
+fn own_fault() -> Refusal {
+    Refusal::Unavailable("Wharf hit a fault of its own; the server's log has the place".into())
+}
