@@ -82,6 +82,12 @@ impl Intake for PortIntake {
         Box::pin(async { self.app.core.store.checkpoint(self.queue.id).await.map_err(|error| error.to_string()) })
     }
 
+    fn set_checkpoint(&self, checkpoint: String) {
+        let mut submission = Submission { persist: true, ..Submission::default() };
+        submission.change.checkpoint = Some((self.queue.id, checkpoint));
+        drop(self.app.core.committer.submit(submission));
+    }
+
     fn report(&self, trouble: Option<String>) {
         self.queue.report(trouble);
     }

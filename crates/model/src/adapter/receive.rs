@@ -51,6 +51,9 @@ pub trait Intake: Send + Sync {
     /// The last committed [`Incoming::checkpoint`] of this port.
     fn checkpoint(&self) -> BoxFuture<'_, Result<Option<String>, String>>;
 
+    /// Stores a checkpoint that has no message, soon, and before any message that is handed over later.
+    fn set_checkpoint(&self, checkpoint: String);
+
     /// Shows trouble that does not end the receiver, such as one unreadable file. `None` clears it.
     fn report(&self, trouble: Option<String>);
 

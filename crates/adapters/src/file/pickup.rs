@@ -1,0 +1,319 @@
+//! Taking files from a folder.
+//!
+//! Files are claimed in batches, by renaming them into a hidden folder that is never used again. So a file's place there
+//! names it for good, and commits with its message as [`Incoming::claim`]. Whatever a crash leaves in such a folder is
+//! simply handed over again, and the bus publishes only what it has not seen.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use model::adapter::{BoxFuture, Incoming, Intake, Payload, Receiver, Refusal};
+use model::{Room, size_text};
+use tokio::sync::Notify;
+use uuid::Uuid;
+
+use super::files::{EntryKind, Existing, Files, Stamp, short, with_suffix};
+use super::place::{IfExists, Placement};
+use super::settling::{Pattern, Settling, age};
+
+pub(super) const CONTEXT: &[&str] = &["FileName", "FileStem", "FileSize", "FileModified", "Folder"];
+
+const CLAIMS: &str = ".wharf-claimed-";
+const BATCH_FILES: usize = 64;
+const BATCH_BYTES: u64 = 8 << 20;
+/// However often a folder changes, the rest between two looks is at least this, and some times what a listing takes.
+const SHORTEST_REST: Duration = Duration::from_millis(25);
+const PAUSE_WHEN_REFUSED: Duration = Duration::from_millis(500);
+/// Another port's claims that are this old have been left behind.
+const ABANDONED: Duration = Duration::from_secs(600);
+
+pub(crate) struct Pickup<F> {
+    pub files: F,
+    pub folder: PathBuf,
+    pub archive: Option<PathBuf>,
+    pub pattern: Pattern,
+    /// Names the port, in the names of its folders of claims.
+    pub owner: String,
+    pub settle: Duration,
+    pub poll: Duration,
+}
+
+/// One look at the folder, and the taking of all that was ready.
+struct Round<'a, F> {
+    port: &'a Pickup<F>,
+    intake: &'a dyn Intake,
+    /// What is wrong with single files, which stops no other.
+    troubles: Vec<String>,
+}
+
+struct Loaded {
+    name: OsString,
+    stamp: Stamp,
+    bytes: Bytes,
+    room: Room,
+}
+
+/// Why a round ended early. No later file may go before the one at hand.
+enum Halt {
+    Refused(Refusal),
+    Failed(io::Error),
+}
+
+type Queue = std::iter::Peekable<std::vec::IntoIter<(OsString, Stamp)>>;
+
+impl<F: Files> Receiver for Pickup<F> {
+    fn start(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), String>> {
+        Box::pin(async move {
+            let ran = self.run(&*intake).await;
+            ran.map_err(|error| format!("files cannot be taken from {}: {error}", self.folder.display()))
+        })
+    }
+}
+
+impl<F: Files> Pickup<F> {
+    async fn run(&self, intake: &dyn Intake) -> io::Result<()> {
+        self.files.enter(&self.folder).await?;
+        let (changed, mut settling) = (Arc::new(Notify::new()), Settling::default());
+        // Polling finds everything without it.
+        let _watch = self.files.watch(&self.folder, changed.clone()).await;
+        while !is_closed(intake).await {
+            self.files.enter(&self.folder).await?;
+            let began = Instant::now();
+            let entries = self.files.list(&self.folder).await?;
+            let listed = Instant::now();
+            let mut round = Round { port: self, intake, troubles: vec![] };
+            let (claims, files) = round.sort_out(entries);
+            let (ready, next_ready) = settling.look(files, (began, listed), self.settle);
+            let mut rest = SHORTEST_REST.max((listed - began) * 4);
+            let mut next = next_ready.into_iter().fold(Instant::now() + self.poll, Instant::min);
+            match round.take(claims, ready).await {
+                Ok(()) => {}
+                Err(Halt::Failed(error)) => return Err(error),
+                Err(Halt::Refused(refusal)) => {
+                    round.troubles.insert(0, format!("files are waiting, because {refusal}"));
+                    (rest, next) = (rest.max(PAUSE_WHEN_REFUSED), listed);
+                }
+            }
+            if !is_closed(intake).await {
+                intake.report(round.summary());
+            }
+            let wait = async {
+                tokio::time::sleep(rest).await;
+                tokio::time::timeout_at(next.into(), changed.notified()).await
+            };
+            tokio::select! {
+                _ = wait => {}
+                () = intake.closed() => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<F: Files> Round<'_, F> {
+    /// Returns this port's folders of claims, and the files that it wants.
+    fn sort_out(&mut self, entries: Vec<(OsString, Stamp)>) -> (Vec<PathBuf>, Vec<(OsString, Stamp)>) {
+        let (mut claims, mut files) = (vec![], vec![]);
+        for (name, stamp) in entries {
+            match (stamp.kind, name.to_str().and_then(|name| name.strip_prefix(CLAIMS))) {
+                (EntryKind::Folder, Some(rest)) if rest.starts_with(&self.port.owner) => {
+                    claims.push(self.port.folder.join(name));
+                }
+                (EntryKind::Folder, Some(_)) if stamp.modified.elapsed().is_ok_and(|age| age > ABANDONED) => {
+                    self.note(&name, "holds files that another port claimed; start that port, or move them back");
+                }
+                (EntryKind::Folder, _) => {}
+                _ if !self.port.pattern.matches(&name) => {}
+                (EntryKind::Other, _) => self.note(&name, "is a link or a special file, so it is left alone"),
+                (EntryKind::File, _) => files.push((name, stamp)),
+            }
+        }
+        claims.sort();
+        (claims, files)
+    }
+
+    async fn take(&mut self, claims: Vec<PathBuf>, ready: Vec<(OsString, Stamp)>) -> Result<(), Halt> {
+        let Pickup { files, folder, owner, .. } = self.port;
+        for claims in claims {
+            let mut left = files.list(&claims).await?;
+            left.sort_unstable_by(|a, b| age(a).cmp(&age(b)));
+            let mut left = left.into_iter().peekable();
+            loop {
+                let batch = self.load(&claims, &mut left).await?;
+                self.hand_over(&claims, batch).await?;
+                if left.peek().is_none() {
+                    break;
+                }
+            }
+        }
+        let mut ready = ready.into_iter().peekable();
+        while ready.peek().is_some() && !is_closed(self.intake).await {
+            let batch = self.load(folder, &mut ready).await?;
+            if !batch.is_empty() {
+                let now = jiff::Timestamp::now().as_microsecond();
+                let claims = folder.join(format!("{CLAIMS}{owner}-{now}-{}", short(Uuid::new_v4())));
+                let batch = self.claim(&claims, batch).await?;
+                self.hand_over(&claims, batch).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads the next batch. Files are read before they are claimed, so that an unreadable one stays where it is.
+    async fn load(&mut self, folder: &Path, queue: &mut Queue) -> Result<Vec<Loaded>, Halt> {
+        let (mut batch, mut size, limit) = (vec![], 0, self.intake.limits().body);
+        while let Some((name, stamp)) =
+            queue.peek().cloned().filter(|_| batch.len() < BATCH_FILES && size < BATCH_BYTES)
+        {
+            let path = folder.join(&name);
+            if stamp.size > limit {
+                self.note(
+                    &path,
+                    format!("is larger than the `body` limit of {}, so it is left alone", size_text(limit)),
+                );
+                queue.next();
+                continue;
+            }
+            let grown = |mut room: Room| if room.grow(stamp.size) { Ok(room) } else { Err(Refusal::short_of_memory()) };
+            let room = match self.intake.room().and_then(grown) {
+                Ok(room) => room,
+                Err(refusal) if batch.is_empty() => return Err(Halt::Refused(refusal)),
+                Err(_) => break,
+            };
+            queue.next();
+            match self.port.files.read(&path, stamp.size).await {
+                Ok(bytes) if bytes.len() as u64 == stamp.size => {
+                    size += stamp.size;
+                    batch.push(Loaded { name, stamp, bytes, room });
+                }
+                Err(error) if error.kind() != ErrorKind::NotFound => {
+                    self.note(&path, format!("cannot be read: {error}"))
+                }
+                // It has changed or gone since it was listed.
+                _ => {}
+            }
+        }
+        Ok(batch)
+    }
+
+    /// Returns the files that are now ours, and are still as they were read.
+    async fn claim(&mut self, claims: &Path, batch: Vec<Loaded>) -> io::Result<Vec<Loaded>> {
+        let (Pickup { files, folder, .. }, mut claimed) = (self.port, vec![]);
+        files.enter(claims).await?;
+        for file in batch {
+            let (from, to) = (folder.join(&file.name), claims.join(&file.name));
+            match files.rename(&from, &to, Existing::Replace).await {
+                Ok(()) if files.stamp(&to).await? == file.stamp => claimed.push(file),
+                // It must settle again. If its name is taken by now, it is finished, and the next round finds it here.
+                Ok(()) => _ = files.rename(&to, &from, Existing::Keep).await,
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => self.note(&from, format!("cannot be moved: {error}")),
+            }
+        }
+        Ok(claimed)
+    }
+
+    /// Each message is stored before the next is handed over, which is what keeps them in order.
+    async fn hand_over(&mut self, claims: &Path, batch: Vec<Loaded>) -> Result<(), Halt> {
+        let Pickup { files, folder, archive, .. } = self.port;
+        // Or a power cut could bring back, under its old name, a file whose message is stored.
+        files.sync(claims).await?;
+        files.sync(folder).await?;
+        if let Some(archive) = archive {
+            let named = |error: io::Error| io::Error::other(format!("the `archive_folder` cannot be used: {error}"));
+            files.enter(archive).await.map_err(named)?;
+        }
+        let (mut gone, mut refusal) = (vec![], None);
+        for Loaded { name, stamp, bytes, room } in batch {
+            let folder_name = claims.file_name().unwrap_or_default().display();
+            let claim = format!("{folder_name}/{}", name.as_encoded_bytes().escape_ascii());
+            let payload = Payload { bytes: bytes.clone(), content_type: None, context: self.context(&name, stamp) };
+            let incoming = Incoming { payload, room, can_refuse: false, claim: Some(claim.clone()), checkpoint: None };
+            if let Err(refused) = self.intake.accept(incoming).await {
+                refusal = Some(refused);
+                break;
+            }
+            let path = claims.join(&name);
+            match self.dispose(&path, bytes, Uuid::new_v5(&Uuid::NAMESPACE_URL, claim.as_bytes())).await {
+                Ok(()) => gone.push(claim),
+                Err(error) => self.note(&path, format!("was received, but cannot be removed or archived: {error}")),
+            }
+        }
+        if let Some(archive) = archive {
+            files.sync(archive).await?;
+        }
+        files.sync(claims).await?;
+        gone.into_iter().for_each(|claim| self.intake.release(claim));
+        let _not_empty = files.remove_folder(claims).await;
+        refusal.map_or(Ok(()), |refusal| Err(Halt::Refused(refusal)))
+    }
+
+    /// Removes or archives a claimed file. An archived file never replaces another.
+    async fn dispose(&self, path: &Path, bytes: Bytes, key: Uuid) -> io::Result<()> {
+        let files = &self.port.files;
+        let Some(archive) = &self.port.archive else { return files.remove(path).await };
+        let to = archive.join(path.file_name().unwrap_or_default());
+        let moved = match files.rename(path, &to, Existing::Keep).await {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                files.rename(path, &with_suffix(&to, &short(key)), Existing::Replace).await
+            }
+            moved => moved,
+        };
+        if !moved.as_ref().is_err_and(|error| error.kind() == ErrorKind::CrossesDevices) {
+            return moved;
+        }
+        let if_exists = IfExists::Suffix;
+        let copy = Placement {
+            files: files.clone(),
+            path: to,
+            bytes,
+            key,
+            if_exists,
+            one_folder: true,
+            name_is_unique: false,
+        };
+        copy.place(true).await.map_err(|error| io::Error::other(error.cause))?;
+        files.remove(path).await
+    }
+
+    fn context(&self, name: &OsStr, stamp: Stamp) -> model::Context {
+        let mut context = super::context_of(&self.port.folder.join(name));
+        context.push("FileStem", Path::new(name).file_stem().unwrap_or_default().display());
+        context.push("FileSize", stamp.size);
+        context
+            .push("FileModified", format_args!("{:.3}", jiff::Timestamp::try_from(stamp.modified).unwrap_or_default()));
+        context
+    }
+
+    fn note(&mut self, file: impl AsRef<Path>, trouble: impl std::fmt::Display) {
+        self.troubles.push(format!("{} {trouble}", self.port.folder.join(file).display()));
+    }
+
+    fn summary(&self) -> Option<String> {
+        const SHOWN: usize = 3;
+        let shown = self.troubles[..self.troubles.len().min(SHOWN)].join("; ");
+        match self.troubles.len() {
+            0 => None,
+            1..=SHOWN => Some(shown),
+            all => Some(format!("{shown}; and {} more", all - SHOWN)),
+        }
+    }
+}
+
+impl From<io::Error> for Halt {
+    fn from(error: io::Error) -> Halt {
+        Halt::Failed(error)
+    }
+}
+
+async fn is_closed(intake: &dyn Intake) -> bool {
+    tokio::select! {
+        biased;
+        () = intake.closed() => true,
+        () = std::future::ready(()) => false,
+    }
+}

@@ -1,0 +1,105 @@
+//! Writing one file: under a hidden name first, then renamed into place.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+use model::adapter::{SendError, Trouble};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::files::{Existing, Files, short, with_suffix};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum IfExists {
+    /// Keep both: the new file gets a suffix before its extension.
+    #[default]
+    Suffix,
+    /// Fail the run.
+    Fail,
+    /// Replace the old file.
+    Overwrite,
+}
+
+pub(crate) struct Placement<F> {
+    pub files: F,
+    pub path: PathBuf,
+    pub bytes: Bytes,
+    /// The same on every attempt. The temporary name and the suffix come from it, so a repeat finds both again.
+    pub key: Uuid,
+    pub if_exists: IfExists,
+    /// Whether every message of the port goes to this folder, so that its trouble speaks for all.
+    pub one_folder: bool,
+    /// Whether no other message can have this name.
+    pub name_is_unique: bool,
+}
+
+impl<F: Files> Placement<F> {
+    /// Returns where the file is.
+    pub async fn place(&self, repeat: bool) -> Result<PathBuf, SendError> {
+        let folder = self.path.parent().unwrap_or(&self.path);
+        let temporary = folder.join(format!(".wharf-{}.tmp", self.key.simple()));
+        let unwritten = if self.one_folder { Trouble::Unreachable } else { Trouble::Passing };
+        self.files.enter(folder).await.map_err(|error| self.failure(unwritten, &error))?;
+        let earlier = if repeat { self.find_earlier().await } else { None };
+        let wrote = earlier.is_none();
+        let placed = match earlier {
+            Some(path) => Ok(path),
+            None => match self.files.write(&temporary, self.bytes.clone(), self.key).await {
+                Ok(()) => self.rename(&temporary).await.map_err(|error| self.failure(Trouble::Passing, &error)),
+                Err(error) => Err(self.failure(unwritten, &error)),
+            },
+        };
+        if placed.is_err() || !wrote {
+            let _absent = self.files.remove(&temporary).await;
+        }
+        let path = placed?;
+        self.files.sync(folder).await.map_err(|error| self.failure(Trouble::Passing, &error))?;
+        Ok(path)
+    }
+
+    async fn rename(&self, temporary: &Path) -> io::Result<PathBuf> {
+        let existing = if self.if_exists == IfExists::Overwrite { Existing::Replace } else { Existing::Keep };
+        match self.files.rename(temporary, &self.path, existing).await {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists && self.if_exists == IfExists::Suffix => {
+                self.files.rename(temporary, &self.suffixed(), Existing::Replace).await.map(|()| self.suffixed())
+            }
+            renamed => renamed.map(|()| self.path.clone()),
+        }
+    }
+
+    /// The file that an earlier attempt wrote. Equal bytes alone prove nothing, since two messages may be alike.
+    async fn find_earlier(&self) -> Option<PathBuf> {
+        if self.files.stamp(&self.suffixed()).await.is_ok() {
+            return Some(self.suffixed());
+        }
+        let is_ours = match self.files.key(&self.path).await.ok()? {
+            Some(key) => key == self.key,
+            None => {
+                self.name_is_unique && self.files.read(&self.path, self.bytes.len() as u64).await.ok()? == self.bytes
+            }
+        };
+        is_ours.then(|| self.path.clone())
+    }
+
+    fn suffixed(&self) -> PathBuf {
+        with_suffix(&self.path, &short(self.key))
+    }
+
+    fn failure(&self, otherwise: Trouble, error: &io::Error) -> SendError {
+        let path = self.path.display();
+        let trouble = match error.kind() {
+            ErrorKind::AlreadyExists if self.if_exists == IfExists::Fail && otherwise == Trouble::Passing => {
+                return SendError::new(Trouble::Permanent, format!("{path} already exists, and `if_exists` is `fail`"));
+            }
+            ErrorKind::InvalidInput
+            | ErrorKind::InvalidFilename
+            | ErrorKind::IsADirectory
+            | ErrorKind::FileTooLarge => Trouble::Permanent,
+            _ => otherwise,
+        };
+        SendError::new(trouble, format!("{path} cannot be written: {error}"))
+    }
+}
