@@ -22,7 +22,10 @@ fn saves_under_load_lose_and_refuse_nothing() {
     let sent: usize = std::thread::scope(|scope| {
         let load = scope.spawn(|| {
             in_parallel(4, 4, |_| {
-                (0..5000).take_while(|_| !done.load(Ordering::SeqCst)).map(|id| (wharf.order(id), pause(3))).count()
+                (0..5000)
+                    .take_while(|_| !done.load(Ordering::SeqCst))
+                    .inspect(|id| _ = (wharf.order(*id), pause(3)))
+                    .count()
             })
         });
         // A swap is refused whenever the old port has a run in hand, so only some of these succeed.

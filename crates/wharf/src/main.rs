@@ -29,7 +29,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the server.
-    Serve(config::Flags),
+    Serve(Box<config::Flags>),
     /// Serve a ready example with sample traffic, and say what to try.
     Demo(demo::Flags),
     /// Validate an Application, and name the file and line of each problem.
@@ -44,7 +44,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
-        Command::Serve(flags) => config::Config::load(flags).and_then(|config| on_runtime(serve::run(config))),
+        Command::Serve(flags) => config::Config::load(*flags).and_then(|config| on_runtime(serve::run(config))),
         Command::Demo(flags) => on_runtime(demo::run(flags)),
         Command::Check { path, config } => check::run(&path, config),
     };
