@@ -82,6 +82,10 @@ impl<F: Files> Pickup<F> {
         let _watch = self.files.watch(&self.folder, changed.clone()).await;
         while !is_closed(intake).await {
             self.files.enter(&self.folder).await?;
+            if let Some(archive) = &self.archive {
+                let named = |error| io::Error::other(format!("the `archive_folder` cannot be used: {error}"));
+                self.files.enter(archive).await.map_err(named)?;
+            }
             let began = Instant::now();
             let entries = self.files.list(&self.folder).await?;
             let listed = Instant::now();
@@ -223,10 +227,6 @@ impl<F: Files> Round<'_, F> {
         // Or a power cut could bring back, under its old name, a file whose message is stored.
         files.sync(claims).await?;
         files.sync(folder).await?;
-        if let Some(archive) = archive {
-            let named = |error: io::Error| io::Error::other(format!("the `archive_folder` cannot be used: {error}"));
-            files.enter(archive).await.map_err(named)?;
-        }
         let (mut gone, mut refusal) = (vec![], None);
         for Loaded { name, stamp, bytes, room } in batch {
             let folder_name = claims.file_name().unwrap_or_default().display();

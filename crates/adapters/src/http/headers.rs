@@ -1,7 +1,7 @@
 //! Headers that a port writes, and headers that it shows as `Context`.
 
 use arcstr::ArcStr;
-use expr::{Place, Scope};
+use expr::Place;
 use hyper::HeaderMap;
 use hyper::header::{self, HeaderName, HeaderValue};
 use indexmap::IndexMap;
@@ -32,12 +32,8 @@ impl Written {
     /// `Content-Type` is the message's own unless the port states one.
     pub fn render(&self, outgoing: &Outgoing<'_>, headers: &mut HeaderMap) -> Result<(), String> {
         headers.insert(header::CONTENT_TYPE, parse_value(outgoing.content_type.to_string())?);
-        self.render_stated(outgoing.scope, headers)
-    }
-
-    fn render_stated(&self, scope: &dyn Scope, headers: &mut HeaderMap) -> Result<(), String> {
         for (name, value) in &self.0 {
-            headers.insert(name, value.get(scope)?);
+            headers.insert(name, value.get(outgoing.scope)?);
         }
         Ok(())
     }
@@ -75,7 +71,8 @@ pub(super) fn parse_name(text: &str) -> Result<HeaderName, String> {
     Ok(name)
 }
 
-/// The text may be a secret, so the error leaves it out.
+/// Accents go as UTF-8. The text may be a secret, so the error leaves it out.
 pub(super) fn parse_value(text: String) -> Result<HeaderValue, String> {
-    HeaderValue::try_from(text).map_err(|_| "a header cannot hold a line break or control character".into())
+    HeaderValue::try_from(text.into_bytes())
+        .map_err(|_| "a header cannot hold a line break or control character".into())
 }

@@ -249,7 +249,9 @@ fn answered((flow, answer): (Id, Payload)) -> Response<Full<Bytes>> {
     let mut response = Response::new(Full::new(answer.bytes));
     *response.status_mut() = answer.context.get(STATUS).and_then(|code| code.parse().ok()).unwrap_or_default();
     let flow = flow.to_string();
-    let header = |(name, value): (&str, &str)| Some((name.parse::<HeaderName>().ok()?, value.parse().ok()?));
+    let header = |(name, value): (&str, &str)| {
+        Some((name.parse::<HeaderName>().ok()?, HeaderValue::from_bytes(value.as_bytes()).ok()?))
+    };
     response.headers_mut().extend(answer.context.iter().chain([("wharf-flow-id", flow.as_str())]).filter_map(header));
     response
 }
