@@ -4,10 +4,16 @@ mod harness;
 
 mod admin;
 mod commands;
+mod crash;
 mod delivery;
 mod failure;
+mod files;
+mod http;
 mod limits;
 mod request_response;
 mod routing;
 mod saving;
+mod schedule;
+#[cfg(feature = "system-tools")]
+mod system_tools;
 mod variables;

@@ -1,6 +1,7 @@
 //! A Wharf process, and a destination that records what it is sent.
 
 mod destination;
+mod ports;
 mod wharf;
 
 pub use destination::Destination;

@@ -46,6 +46,13 @@ impl Wharf {
 
     /// `config` is the server's TOML.
     pub fn serve_with(yaml: &str, config: &str, destination: Destination) -> Wharf {
+        let wharf = Wharf::prepare(yaml, config, destination);
+        wharf.launch(Command::new(BIN), &["--apply", "application.yaml"]);
+        wharf
+    }
+
+    /// Writes `wharf.toml` and `application.yaml`, and starts nothing.
+    pub fn prepare(yaml: &str, config: &str, destination: Destination) -> Wharf {
         let wharf = Wharf {
             home: tempfile::tempdir().unwrap(),
             destination,
@@ -54,7 +61,6 @@ impl Wharf {
         };
         std::fs::write(wharf.path("wharf.toml"), config).unwrap();
         std::fs::write(wharf.path("application.yaml"), wharf.expand(yaml)).unwrap();
-        wharf.launch(Command::new(BIN), &["--apply", "application.yaml"]);
         wharf
     }
 
@@ -66,16 +72,22 @@ impl Wharf {
         self.launch(Command::new(BIN), &[]);
     }
 
-    /// Adds the server's arguments to `command`, and waits until it listens.
-    pub fn launch(&self, mut command: Command, flags: &[&str]) {
+    /// Adds the server's arguments to `command`, and runs it.
+    pub fn spawn(&self, mut command: Command, flags: &[&str]) {
         command
             .args(["serve", "--config", "wharf.toml", "--admin-listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"])
             .args(flags);
         let log = File::create(self.path("log")).unwrap();
-        let mut child =
-            command.current_dir(self.home.path()).env("WHARF_ADMIN_TOKEN", TOKEN).stderr(log).spawn().unwrap();
+        command.current_dir(self.home.path()).env("WHARF_ADMIN_TOKEN", TOKEN).stderr(log);
+        *self.process.lock().unwrap() = Some(command.spawn().unwrap());
+    }
+
+    /// Spawns the server, and waits until it listens.
+    pub fn launch(&self, command: Command, flags: &[&str]) {
+        self.spawn(command, flags);
         let line = eventually("the server to listen", || {
-            assert!(child.try_wait().unwrap().is_none(), "the server exited: {}", self.log());
+            let exit = self.process.lock().unwrap().as_mut().unwrap().try_wait().unwrap();
+            assert!(exit.is_none(), "the server exited: {}", self.log());
             self.log()
                 .split_inclusive('\n')
                 .find(|line| line.contains("the admin API is on") && line.ends_with('\n'))
@@ -83,7 +95,10 @@ impl Wharf {
         });
         let mut urls = line.split([' ', ',', '\n']).filter(|word| word.starts_with("http://"));
         *self.addresses.lock().unwrap() = [(); 2].map(|()| urls.next().unwrap().into());
-        *self.process.lock().unwrap() = Some(child);
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.lock().unwrap().as_ref().unwrap().id()
     }
 
     /// With SIGKILL.
@@ -126,7 +141,8 @@ impl Wharf {
         body: impl AsRef<[u8]>,
     ) -> reqwest::Result<Exchange> {
         let request = CLIENT.request(method.parse().unwrap(), url).body(body.as_ref().to_vec());
-        let response = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value)).send()?;
+        let response =
+            headers.iter().fold(request, |request, (name, value)| request.header(*name, value.as_bytes())).send()?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         Ok(Exchange { status, headers, body: response.bytes()?.into(), ..Exchange::default() })
     }

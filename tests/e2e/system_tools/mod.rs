@@ -1,0 +1,4 @@
+//! Checks that need other programs installed.
+
+mod syncs;
+mod tls;
