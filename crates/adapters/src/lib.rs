@@ -4,6 +4,8 @@ mod file;
 mod http;
 mod schedule;
 mod setting;
+#[cfg(test)]
+mod tests;
 mod tls;
 
 use std::path::PathBuf;

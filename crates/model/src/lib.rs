@@ -9,6 +9,7 @@ mod message;
 mod problem;
 mod run;
 mod setup;
+mod trace;
 
 pub use context::Context;
 pub use expr::Name;
@@ -18,5 +19,6 @@ pub use message::{Body, Envelope, Fault, Lineage, Message, Promotions, Values};
 pub use problem::{Location, Problem, Problems, suggest};
 pub use run::{Entry, Failure, Frozen, Progress, Stage, Status, Step, Trail};
 pub use setup::Setup;
+pub use trace::Trace;
 
 pub type Json = serde_json::Value;

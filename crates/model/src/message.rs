@@ -8,7 +8,7 @@ use bytes::Bytes;
 use expr::{Syntax, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Id, Name, Stage};
+use crate::{Context, Id, Name, Stage, Trace};
 
 /// Cheap to clone, and a clone's changes are its own.
 #[derive(Debug, Clone, Default)]
@@ -44,6 +44,9 @@ pub struct Envelope {
     pub fault: Option<Arc<Fault>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lineage: Option<Lineage>,
+    /// Set if the flow began with a `traceparent`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Arc<Trace>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

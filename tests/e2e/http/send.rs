@@ -245,6 +245,26 @@ fn a_kept_connection_that_the_server_closes_costs_no_attempt() {
 }
 
 #[test]
+fn a_trace_reaches_every_send_of_its_flow_past_a_response_and_a_restart() {
+    let wharf = serve(TWO_WAY, "url: $DEST/out");
+    wharf.command("/applications/Shop/ports/Seen/stop").expect(200);
+    let parent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+    wharf.post_to("/in", &[("traceparent", parent), ("tracestate", "a=1"), ("tracestate", "b=2")], "{}").expect(202);
+    wharf.reach("waiting 1, completed 2");
+    wharf.restart();
+    wharf.command("/applications/Shop/ports/Seen/start").expect(200);
+    let mut parent_ids = std::collections::BTreeSet::from([parent[36..52].to_owned()]);
+    for sent in ["/out", "/seen"].map(|path| wharf.destination.wait(path, 1).remove(0)) {
+        let header = sent.header("traceparent");
+        assert_eq!((&header[..36], &header[52..], sent.header("tracestate")), (&parent[..36], "-01", "a=1,b=2"));
+        assert!(parent_ids.insert(header[36..52].into()));
+    }
+    wharf.post_to("/in", &[("traceparent", "nonsense"), ("tracestate", "a=1")], "{}").expect(202);
+    let untraced = &wharf.destination.wait("/out", 2)[1];
+    assert_eq!((untraced.header("traceparent"), untraced.header("tracestate")), ("", ""));
+}
+
+#[test]
 fn wrong_settings_are_refused_when_saved() {
     serve(ONCE, "url: $DEST").assert_adapters_refused(
         "type: send, subscription: 'false', state: stopped",

@@ -11,7 +11,7 @@ mod settling;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use expr::Place;
+use expr::{Part, Place, Template};
 use model::adapter::{Attempt, BoxFuture, Delivery, Kind, Outgoing, Payload, Receiver, SendError, Sender};
 use model::document::Period;
 use model::{Context, Setup};
@@ -115,6 +115,17 @@ impl Sender for Outbox {
             if_exists: self.if_exists,
         }))
     }
+
+    fn check(&self) -> BoxFuture<'_, Result<String, String>> {
+        Box::pin(async {
+            let folder = self.disk.locate(&match &self.folder {
+                Setting::Fixed(folder) => folder.clone(),
+                Setting::Varying { template, .. } => fixed_folder(template),
+            })?;
+            place::probe(&self.disk, &folder).await?;
+            Ok(format!("{} can be written", folder.display()))
+        })
+    }
 }
 
 impl<F: Files> Delivery for Placement<F> {
@@ -132,6 +143,16 @@ impl<F: Files> Delivery for Placement<F> {
             Ok(Payload { context: context_of(&path), ..Payload::default() })
         })
     }
+}
+
+/// The deepest folder that every rendering of the template lies under.
+fn fixed_folder(template: &Template) -> String {
+    let fixed = |part: &Part| match part {
+        Part::Literal(text) => Some(text.clone()),
+        Part::Value(expression) => expression.fixed().map(|value| value.to_text().to_string()),
+    };
+    let start: String = template.parts().iter().map_while(fixed).collect();
+    start.trim_end_matches(|c| c != '/').into()
 }
 
 fn context_of(path: &Path) -> Context {

@@ -17,7 +17,7 @@ use tokio::sync::Notify;
 use uuid::Uuid;
 
 use super::files::{EntryKind, Existing, Files, Stamp, short, with_suffix};
-use super::place::{IfExists, Placement};
+use super::place::{IfExists, Placement, probe};
 use super::settling::{Pattern, Settling, age};
 
 pub(super) const CONTEXT: &[&str] = &["FileName", "FileStem", "FileSize", "FileModified", "Folder"];
@@ -70,6 +70,20 @@ impl<F: Files> Receiver for Pickup<F> {
         Box::pin(async move {
             let ran = self.run(&*intake).await;
             ran.map_err(|error| format!("files cannot be taken from {}: {error}", self.folder.display()))
+        })
+    }
+
+    fn check(&self) -> BoxFuture<'_, Result<String, String>> {
+        Box::pin(async {
+            for folder in std::iter::once(&self.folder).chain(&self.archive) {
+                probe(&self.files, folder).await?;
+            }
+            let folder = self.folder.display();
+            let entries =
+                self.files.list(&self.folder).await.map_err(|error| format!("{folder} cannot be read: {error}"))?;
+            let fitting =
+                entries.iter().filter(|(name, stamp)| stamp.kind == EntryKind::File && self.pattern.matches(name));
+            Ok(format!("{folder} can be read and written, and has {} file(s) that fit the pattern", fitting.count()))
         })
     }
 }

@@ -40,7 +40,7 @@ impl<F: Files> Placement<F> {
     /// Returns where the file is.
     pub async fn place(&self, repeat: bool) -> Result<PathBuf, SendError> {
         let folder = self.path.parent().unwrap_or(&self.path);
-        let temporary = folder.join(format!(".wharf-{}.tmp", self.key.simple()));
+        let temporary = temporary(folder, self.key);
         let unwritten = if self.one_folder { Trouble::Unreachable } else { Trouble::Passing };
         self.files.enter(folder).await.map_err(|error| self.failure(unwritten, &error))?;
         let earlier = if repeat { self.find_earlier().await } else { None };
@@ -102,4 +102,20 @@ impl<F: Files> Placement<F> {
         };
         SendError::new(trouble, format!("{path} cannot be written: {error}"))
     }
+}
+
+/// Writes and removes a hidden, empty file.
+pub(super) async fn probe(files: &impl Files, folder: &Path) -> Result<(), String> {
+    let key = Uuid::new_v4();
+    let path = temporary(folder, key);
+    let probe = async {
+        files.enter(folder).await?;
+        files.write(&path, Bytes::new(), key).await?;
+        files.remove(&path).await
+    };
+    probe.await.map_err(|error| format!("{} cannot be written: {error}", folder.display()))
+}
+
+fn temporary(folder: &Path, key: Uuid) -> PathBuf {
+    folder.join(format!(".wharf-{}.tmp", key.simple()))
 }

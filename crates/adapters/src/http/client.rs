@@ -15,6 +15,7 @@ use hyper_util::client::legacy::{Client, Error};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout_at};
+use tower::ServiceExt;
 use tower::util::MapRequest;
 
 use super::body::root_cause;
@@ -62,7 +63,7 @@ impl Clients {
         if !secure {
             return self.plain.get_or_init(|| Pool::new(tcp())).exchange(deadline, request).await;
         }
-        let build = || async { Ok(Pool::new(HttpsConnector::from((tcp(), crate::tls::client_config().await?)))) };
+        let build = || async { secure_tcp().await.map(Pool::new) };
         let exchange = async {
             let pool = self.secure.get_or_try_init(build).await.map_err(Unanswered::NoConnection)?;
             pool.exchange(deadline, request).await
@@ -101,6 +102,15 @@ impl<C: Connect + Clone + Send + Sync + 'static> Pool<C> {
     }
 }
 
+/// Connects, with the TLS handshake if the address has one, and hangs up.
+pub(super) async fn dial(uri: &Uri) -> Result<(), String> {
+    let dialled = match uri.scheme_str() {
+        Some("https") => secure_tcp().await?.oneshot(uri.clone()).await.map(drop),
+        _ => tcp().oneshot(uri.clone()).await.map(drop).map_err(Into::into),
+    };
+    dialled.map_err(|error| root_cause(&*error).to_string())
+}
+
 async fn ask<C: Connect + Clone + Send + Sync + 'static>(
     client: &Client<C, Full<Bytes>>,
     mut request: Request<Full<Bytes>>,
@@ -119,6 +129,10 @@ fn was_closed(error: &Error) -> bool {
     let cause = root_cause(error);
     cause.downcast_ref::<hyper::Error>().is_some_and(|error| error.is_incomplete_message() || error.is_canceled())
         || cause.downcast_ref::<std::io::Error>().is_some_and(|error| CLOSED.contains(&error.kind()))
+}
+
+async fn secure_tcp() -> Result<HttpsConnector<Tcp>, String> {
+    Ok(HttpsConnector::from((tcp(), crate::tls::client_config().await?)))
 }
 
 fn tcp() -> Tcp {

@@ -18,7 +18,7 @@ use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 
 use super::body::{self, Encoding, Unread};
-use super::client::{Clients, Unanswered};
+use super::client::{self, Clients, Unanswered};
 use super::credentials::Credentials;
 use super::headers::{self, Hidden, Written};
 use super::parse_method;
@@ -57,6 +57,8 @@ struct HttpSend {
 
 const CONTEXT: &[&str] = &["StatusCode", "Header.*"];
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
+const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
+const TRACESTATE: HeaderName = HeaderName::from_static("tracestate");
 const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("wharf/", env!("CARGO_PKG_VERSION")));
 const MOST_REDIRECTS: usize = 10;
 /// How much of a failure's reply is kept.
@@ -65,8 +67,8 @@ const EXCERPT_CHARS: usize = 4096;
 struct Port {
     clients: Arc<Clients>,
     url: Setting<Arc<Target>>,
-    /// Whether every message goes to the same host, so that one failure to connect speaks for all.
-    one_host: bool,
+    /// Set if every message goes to the same host, so that one failure to connect speaks for all.
+    one_host: Option<Arc<Target>>,
     allowed_hosts: Vec<AllowedHost>,
     method: Setting<Method>,
     headers: Written,
@@ -108,7 +110,7 @@ impl Port {
             Some(Setting::Varying { template, .. }) => target::fixed_start(template).map(Target::parse),
             None => None,
         };
-        let one_host = known.is_some();
+        let one_host = known.clone().and_then(Result::ok);
         match known {
             Some(target) => _ = at_url.check(target.and_then(|target| target.check(&allowed_hosts))),
             None if url.is_some() && config.allowed_hosts.is_empty() => {
@@ -164,6 +166,12 @@ impl Sender for Shared {
         headers.insert(header::USER_AGENT, USER_AGENT);
         let key = outgoing.key.hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()).to_owned();
         headers.insert(IDEMPOTENCY_KEY, headers::parse_value(key)?);
+        if let Some(trace) = outgoing.trace {
+            headers.insert(TRACEPARENT, headers::parse_value(trace.parent(outgoing.key))?);
+            if !trace.state.is_empty() {
+                headers.insert(TRACESTATE, headers::parse_value(trace.state.clone())?);
+            }
+        }
         port.headers.render(outgoing, &mut headers)?;
         let mut body = outgoing.bytes.clone();
         if matches!(method, Method::GET | Method::HEAD) {
@@ -177,6 +185,20 @@ impl Sender for Shared {
             credentials.add_to(&mut headers, &body)?;
         }
         Ok(Box::new(Call { port: port.clone(), target, method, headers, body }))
+    }
+
+    fn check(&self) -> BoxFuture<'_, Result<String, String>> {
+        Box::pin(async {
+            let target = self.0.one_host.as_ref().ok_or("messages choose the host, so there is none to test")?;
+            let (host, dialled) =
+                (target.authority(), tokio::time::timeout(self.0.timeout.0, client::dial(&target.uri)).await);
+            let dialled = dialled.unwrap_or_else(|_| Err("there was no connection within the `timeout`".into()));
+            dialled.map_err(|cause| format!("cannot connect to {host}: {cause}"))?;
+            let certificate = if target.is_secure() { " with a trusted certificate" } else { "" };
+            Ok(format!(
+                "{host} takes connections{certificate}; no request was made, so the path and credentials are untested"
+            ))
+        })
     }
 }
 
@@ -237,6 +259,7 @@ impl Call {
                 header::CONTENT_ENCODING,
                 header::ACCEPT,
                 IDEMPOTENCY_KEY,
+                TRACEPARENT,
             ];
             let kept = kept.into_iter().filter_map(|name| self.headers.get(&name).cloned().map(|value| (name, value)));
             self.headers = kept.chain([(header::HOST, next.host.clone()), (header::USER_AGENT, USER_AGENT)]).collect();
@@ -246,10 +269,11 @@ impl Call {
     }
 
     fn unanswered(&self, why: Unanswered, redirected: bool) -> SendError {
-        let host = String::from_utf8_lossy(self.target.host.as_bytes());
+        let host = self.target.authority();
         match why {
             Unanswered::NoConnection(cause) => {
-                let trouble = if self.port.one_host && !redirected { Trouble::Unreachable } else { Trouble::Passing };
+                let trouble =
+                    if self.port.one_host.is_some() && !redirected { Trouble::Unreachable } else { Trouble::Passing };
                 SendError::new(trouble, format!("cannot connect to {host}: {cause}"))
             }
             Unanswered::Broken(cause) => SendError::new(Trouble::Passing, format!("{host} gave no answer: {cause}")),

@@ -46,6 +46,11 @@ impl Target {
         &self.url[..Position::AfterPath]
     }
 
+    /// The host, and the port unless it is the usual one.
+    pub fn authority(&self) -> &str {
+        &self.url[Position::BeforeHost..Position::AfterPort]
+    }
+
     pub fn is_secure(&self) -> bool {
         self.url.scheme() == "https"
     }
@@ -55,7 +60,7 @@ impl Target {
         if allowed.is_empty() || allowed.iter().any(|host| host.allows(&self.url)) {
             return Ok(());
         }
-        Err(format!("the host {} is not in `allowed_hosts`", &self.url[Position::BeforeHost..Position::AfterPort]))
+        Err(format!("the host {} is not in `allowed_hosts`", self.authority()))
     }
 }
 

@@ -135,14 +135,18 @@ impl Port {
     }
 
     async fn fire(&self, tick: Tick, intake: &dyn Intake) -> Result<(), Refusal> {
-        let (mut context, due) = (Context::default(), tick.due.to_zoned_datetime(self.timetable.zone.clone()));
-        context.push("ScheduledAt", due.strftime("%Y-%m-%dT%H:%M:%S%.3f%:z"));
+        let mut context = Context::default();
+        context.push("ScheduledAt", self.local_text(tick.due));
         let payload = Payload { bytes: self.payload.clone(), content_type: None, context };
         let checkpoint = Some(self.checkpoint(tick.covers));
         intake
             .accept(Incoming { payload, room: intake.room()?, can_refuse: false, claim: None, checkpoint })
             .await
             .map(drop)
+    }
+
+    fn local_text(&self, time: Timestamp) -> String {
+        time.to_zoned_datetime(self.timetable.zone.clone()).strftime("%Y-%m-%dT%H:%M:%S%.3f%:z").to_string()
     }
 
     fn checkpoint(&self, done: Timestamp) -> String {
@@ -153,6 +157,13 @@ impl Port {
 impl Receiver for Port {
     fn start(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), String>> {
         Box::pin(async move { self.run(&*intake).await })
+    }
+
+    fn check(&self) -> BoxFuture<'_, Result<String, String>> {
+        Box::pin(async {
+            let tick = self.timetable.next(None, Timestamp::now()).ok_or("the schedule has no more ticks")?;
+            Ok(format!("it can next tick at {}", self.local_text(tick.due)))
+        })
     }
 }
 

@@ -38,4 +38,5 @@ pub struct Outgoing<'a> {
     pub scope: &'a dyn expr::Scope,
     /// The same on every attempt, also after a crash. New for each run, and after an edit.
     pub key: uuid::Uuid,
+    pub trace: Option<&'a crate::Trace>,
 }

@@ -15,6 +15,11 @@ pub trait Receiver: Send + Sync {
     /// again after a pause.
     fn start(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), String>>;
 
+    /// Tests the connection and consumes nothing, whether or not it is started. `Ok` says what was verified.
+    fn check(&self) -> BoxFuture<'_, Result<String, String>> {
+        Box::pin(async { Ok("this adapter makes no connection, so only its settings were checked".into()) })
+    }
+
     /// Whether senders come to it. A listener also runs while its port is stopped, to tell them so.
     fn listens(&self) -> bool {
         false

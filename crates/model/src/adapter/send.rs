@@ -11,6 +11,9 @@ pub trait Sender: Send + Sync {
     /// Renders the settings for one message. It does no I/O, so a dry run calls it too. An error fails the run with no
     /// retry.
     fn prepare(&self, outgoing: &Outgoing<'_>) -> Result<Box<dyn Delivery>, String>;
+
+    /// Tests the connection, within the adapter's own timeout, and delivers nothing. `Ok` says what was verified.
+    fn check(&self) -> BoxFuture<'_, Result<String, String>>;
 }
 
 /// One message, ready to go.

@@ -76,6 +76,7 @@ impl<'a> Run<'a> {
             flow: run,
             message_type: port.adapter_type.clone(),
             port: port.name.clone(),
+            trace: model::Trace::of(&payload.context).map(Arc::new),
             context: Arc::new(payload.context),
             ..Envelope::default()
         };
@@ -246,6 +247,7 @@ impl<'a> Run<'a> {
             format,
             message_id: message.envelope.id,
             scope: &view,
+            trace: message.envelope.trace.as_deref(),
             key: self.around.derived_id(message.envelope.id, 0),
         };
         render(&outgoing).map_err(|cause| Failure::new(Stage::Adapter, cause))
