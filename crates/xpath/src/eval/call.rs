@@ -45,12 +45,7 @@ pub fn call(cx: &mut Context<'_>, function: &Item, mut arguments: Vec<Seq>) -> R
         *argument = parameter.coerce(std::mem::take(argument))?;
     }
     match function {
-        Item::Function(function) => {
-            cx.dynamic_calls += 1;
-            let result = cx.frame(|cx| function.run(cx, arguments));
-            cx.dynamic_calls -= 1;
-            result
-        }
+        Item::Function(function) => cx.frame(|cx| function.run(cx, arguments)),
         _ => member(function, &arguments[0][0]),
     }
 }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use crate::functions::regex::Regex;
 use crate::limits::{Limits, deep, live};
 use crate::name::QName;
-use crate::syntax::{Statics, Target};
+use crate::syntax::{HostCall, Statics, Target};
 use crate::tree::{Node, XmlOptions, parse_xml_with};
 use crate::value::{DateTime, Item, Seq, Text};
 use crate::{Error, Result, fail};
@@ -21,8 +21,8 @@ pub trait Host {
     }
 
     /// Answers an [`Expr::Host`](crate::syntax::Expr::Host). The arguments are not yet converted to any type.
-    fn call(&self, _cx: &mut Context<'_>, id: usize, _focus: Focus<'_>, _arguments: &mut [Seq]) -> Result<Seq> {
-        fail!("XPST0017", "host function {id} is not available")
+    fn call(&self, _cx: &mut Context<'_>, call: &HostCall, _focus: Focus<'_>, _arguments: &mut [Seq]) -> Result<Seq> {
+        fail!("XPST0017", "function {}() is not available", call.name)
     }
 
     /// Finds a host function for `fn:function-lookup`.
@@ -48,7 +48,7 @@ pub trait Host {
 pub fn load_document(bytes: Result<Vec<u8>, String>, uri: &str) -> Result<Node> {
     let unreadable = |cause: String| Error::new("FODC0002", format!("cannot read \"{uri}\": {cause}"));
     let bytes = bytes.map_err(unreadable)?;
-    let options = XmlOptions { uri: Some(uri.into()), ..XmlOptions::default() };
+    let options = XmlOptions { base_uri: Some(uri.into()), loaded: true, ..XmlOptions::default() };
     let parsed = crate::decode(&bytes, None, true, None).and_then(|text| parse_xml_with(&text, options));
     parsed.map_err(|error| unreadable(error.to_string()))
 }
@@ -111,8 +111,7 @@ pub struct Context<'h> {
     fuel: isize,
     started: Option<Instant>,
     memory_floor: isize,
-    /// Counts the dynamic function calls in progress.
-    pub dynamic_calls: usize,
+
     caches: Option<Box<Caches>>,
 }
 
@@ -136,7 +135,7 @@ impl<'h> Context<'h> {
             fuel: FUEL,
             started: None,
             memory_floor: live(),
-            dynamic_calls: 0,
+
             caches: None,
         }
     }
@@ -144,6 +143,11 @@ impl<'h> Context<'h> {
     #[inline]
     pub fn get(&self, slot: usize) -> &Seq {
         self.stack.get(self.base + slot).unwrap_or(&Seq::Empty)
+    }
+
+    /// The slots of the current frame.
+    pub fn variables(&self) -> &[Seq] {
+        &self.stack[self.base..]
     }
 
     #[inline]
@@ -245,6 +249,11 @@ impl<'h> Context<'h> {
     /// The current time, which stays the same throughout.
     pub fn now(&mut self) -> DateTime {
         *self.caches().now.get_or_insert_with(DateTime::now)
+    }
+
+    /// Makes `fn:doc` give this node for this URI.
+    pub fn remember_document(&mut self, uri: &str, document: Node) {
+        self.caches().documents.insert(uri.into(), document);
     }
 
     /// The document at a resolved URI, which is the same node each time.

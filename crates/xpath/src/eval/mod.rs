@@ -8,7 +8,7 @@ mod paths;
 
 pub use call::{call, with_arguments};
 pub use context::{Context, Focus, Host, NoHost, load_document};
-pub use paths::document_order;
+pub use paths::{Handle, document_order};
 
 use crate::syntax::{Binder, Expr};
 use crate::value::{Array, Item, Map, Seq};
@@ -60,7 +60,7 @@ impl Expr {
                 operators::calculate(*operator, pair, *compatible, cx, focus).map(Seq::from)
             }
             Expr::Host(call) => {
-                with_arguments(&call.arguments, cx, focus, |cx, values| cx.host.call(cx, call.id, focus, values))
+                with_arguments(&call.arguments, cx, focus, |cx, values| cx.host.call(cx, call, focus, values))
             }
             Expr::Cast(cast) => cast.eval(cx, focus),
             _ => self.eval_rare(cx, focus),

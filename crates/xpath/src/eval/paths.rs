@@ -129,11 +129,11 @@ impl Walk {
 
 /// One item that is pointed at node after node, which saves counting references for each.
 #[derive(Default)]
-struct Handle(Option<Item>);
+pub struct Handle(Option<Item>);
 
 impl Handle {
     #[inline]
-    fn on(&mut self, node: NodeRef<'_>) -> &Item {
+    pub fn on(&mut self, node: NodeRef<'_>) -> &Item {
         let item = self.0.get_or_insert_with(|| node.into());
         if let Item::Node(held) = item {
             held.move_to(node);

@@ -1,5 +1,9 @@
-//! Formatting numbers.
+//! Pictures for numbers, integers and dates. Names and words are English.
 
-/// The symbols that `fn:format-number` uses.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct DecimalFormat {}
+mod date;
+mod integer;
+mod number;
+
+pub use date::format_date;
+pub use integer::{Digits, Numbering, digit_value, format_integer};
+pub use number::{DecimalFormat, Picture};

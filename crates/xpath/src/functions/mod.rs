@@ -1,15 +1,27 @@
 //! The function library: its table, and how a call is bound and run.
 
+mod containers;
+mod dates;
+mod formatting;
+mod higher;
+mod json;
+mod json_writer;
 mod matching;
 mod nodes;
 mod numbers;
 pub mod regex;
+mod resources;
 mod sequences;
 mod strings;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
+
+pub use containers::flatten;
+pub use higher::{RunScope, sort_indexes};
+pub(crate) use json_writer::quote as quote_json;
+pub(crate) use strings::{escape_html_uri, normalized};
 
 use crate::eval::{Context, Focus, with_arguments};
 use crate::name::{QName, ns};
@@ -24,7 +36,19 @@ use crate::{Error, Result};
 type Entry = (&'static str, &'static str, Body);
 type Body = fn(&mut Args<'_, '_>) -> Result<Seq>;
 
-const TABLES: &[&[Entry]] = &[matching::TABLE, nodes::TABLE, numbers::TABLE, sequences::TABLE, strings::TABLE];
+const TABLES: &[&[Entry]] = &[
+    matching::TABLE,
+    nodes::TABLE,
+    numbers::TABLE,
+    sequences::TABLE,
+    strings::TABLE,
+    containers::TABLE,
+    dates::TABLE,
+    formatting::TABLE,
+    higher::TABLE,
+    json::TABLE,
+    resources::TABLE,
+];
 
 pub struct Builtin {
     /// The local name, after `map:`, `array:` or `math:` if it is not in the `fn` namespace.
@@ -53,22 +77,18 @@ enum Shortcut {
 
 /// The built-in function with this name that takes this many arguments.
 pub fn find(name: &QName, arity: usize) -> Option<&'static Builtin> {
-    lookup(name)
-        .filter(|function| arity >= function.required && (function.repeats || arity <= function.parameters.len()))
+    named(name).find(|function| arity >= function.required && (function.repeats || arity <= function.parameters.len()))
 }
 
-/// The built-in function with this name.
-pub fn lookup(name: &QName) -> Option<&'static Builtin> {
+/// The built-in functions with this name.
+pub fn named(name: &QName) -> impl Iterator<Item = &'static Builtin> {
     static PARSED: OnceLock<Vec<OnceLock<Option<Builtin>>>> = OnceLock::new();
-    let prefix = [(ns::FN, ""), (ns::MAP, "map:"), (ns::ARRAY, "array:"), (ns::MATH, "math:")]
-        .iter()
-        .find(|(uri, _)| name.uri == *uri)?
-        .1;
+    let prefixes = [(ns::FN, ""), (ns::MAP, "map:"), (ns::ARRAY, "array:"), (ns::MATH, "math:")];
+    let prefix = prefixes.iter().find(|(uri, _)| name.uri == *uri).map_or("?", |(_, prefix)| prefix);
     let entries = || TABLES.iter().copied().flatten();
-    let (index, entry) = entries().enumerate().find(|(_, entry)| entry.0.strip_prefix(prefix) == Some(&name.local))?;
-    PARSED.get_or_init(|| entries().map(|_| OnceLock::new()).collect())[index]
-        .get_or_init(|| Builtin::parse(entry).ok())
-        .as_ref()
+    let parsed = PARSED.get_or_init(|| entries().map(|_| OnceLock::new()).collect());
+    let matching = entries().zip(parsed).filter(move |(entry, _)| entry.0.strip_prefix(prefix) == Some(&name.local));
+    matching.filter_map(|(entry, parsed)| parsed.get_or_init(|| Builtin::parse(entry).ok()).as_ref())
 }
 
 impl Builtin {
@@ -118,32 +138,29 @@ pub(crate) enum Prepared {
     #[default]
     Nothing,
     Regex(Arc<regex::Regex>),
+    Picture(Arc<crate::format::Picture>),
 }
 
 impl Call {
-    pub(crate) fn set_arguments(&mut self, arguments: Vec<Expr>) {
-        self.arguments = arguments;
-        let function = self.function;
-        if self.arguments.len() < function.parameters.len() {
-            self.arguments.extend(
-                function
-                    .implicit
-                    .map(|mark| match lookup(&QName::new("", ns::FN, "string")) {
-                        Some(function) if mark == '~' => {
-                            Expr::Call(Box::new(Call { function, arguments: vec![Expr::Context], ..self.clone() }))
-                        }
-                        _ => Expr::Context,
-                    })
-                    .into_iter()
-                    .collect::<Vec<_>>(),
-            );
+    pub(crate) fn set_arguments(&mut self, mut arguments: Vec<Expr>) {
+        if arguments.len() < self.function.parameters.len()
+            && let Some(mark) = self.function.implicit
+        {
+            arguments.push(match find(&QName::new("", ns::FN, "string"), 1) {
+                Some(function) if mark == '~' => {
+                    Expr::Call(Box::new(Call { function, arguments: vec![Expr::Context], ..self.clone() }))
+                }
+                _ => Expr::Context,
+            });
         }
+        self.arguments = arguments;
     }
 
     pub(crate) fn prepare(&mut self) {
         let flags = match self.function.name {
             "matches" | "tokenize" | "analyze-string" => 2,
             "replace" => 3,
+            "format-number" => return self.prepare_picture(),
             _ => return,
         };
         if let Some(pattern) = self.arguments.get(1).and_then(Expr::as_string)
@@ -151,6 +168,15 @@ impl Call {
             && let Ok(regex) = regex::Regex::new(pattern, flags)
         {
             self.prepared = Prepared::Regex(Arc::new(regex));
+        }
+    }
+
+    fn prepare_picture(&mut self) {
+        if let Some(text) = self.arguments[1].as_string()
+            && let Some(format) = self.arguments.get(2).map_or(Some(None), |name| name.as_string().map(Some))
+            && let Ok(picture) = formatting::picture(&self.statics, text, format)
+        {
+            self.prepared = Prepared::Picture(Arc::new(picture));
         }
     }
 
@@ -193,21 +219,9 @@ impl Call {
         (self.function.body)(&mut Args { cx, focus, call: self, values })
     }
 
-    fn convert(&self, index: usize, mut value: Seq) -> Result<Seq> {
+    fn convert(&self, index: usize, value: Seq) -> Result<Seq> {
         let wanted = self.function.parameter(index);
-        if self.statics.compatible && !wanted.occurs.allows(2) {
-            value = match (&wanted.item, value.into_first()) {
-                (ItemType::Atomic(Type::String), first)
-                    if first.as_ref().is_none_or(|item| item.is_atomic() || item.node().is_some()) =>
-                {
-                    first.as_ref().map_or(Cow::Borrowed(""), Item::string).into()
-                }
-                (ItemType::Atomic(Type::Double | Type::Numeric), first) => {
-                    first.as_ref().map_or(f64::NAN, to_number).into()
-                }
-                (_, first) => first.into(),
-            };
-        }
+        let value = if self.statics.compatible { wanted.loosen(value) } else { value };
         wanted
             .coerce(value)
             .map_err(|error| error.within(format_args!("argument {} of {}()", index + 1, self.function.name)))

@@ -141,8 +141,12 @@ pub struct Call {
 #[derive(Clone, Debug)]
 pub struct HostCall {
     pub id: usize,
+    pub name: QName,
+    pub statics: Arc<Statics>,
     pub arguments: Vec<Expr>,
     pub uses_focus: bool,
+    /// The call is the body of a function item such as `f#1`.
+    pub referenced: bool,
     /// The result always has this type.
     pub result: SeqType,
 }

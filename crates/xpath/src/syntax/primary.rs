@@ -83,7 +83,10 @@ pub fn function_reference(scope: &mut dyn Scope, name: &QName, arity: usize, fir
     if arity > 10_000 {
         fail!("FOAR0002", "a function cannot take {arity} arguments");
     }
-    let Target { parameters, result, call } = target(scope, name, arity)?;
+    let Target { parameters, result, mut call } = target(scope, name, arity)?;
+    if let Expr::Host(host) = &mut call {
+        host.referenced = true;
+    }
     let body = with_arguments(call, (first_slot..first_slot + arity).map(Expr::Local).collect());
     Ok(Expr::Closure(Arc::new(Closure { name: Some(name.clone()), parameters, result, first_slot, body })))
 }

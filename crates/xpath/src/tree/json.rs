@@ -128,26 +128,8 @@ impl Parser<'_> {
     }
 
     fn number(&mut self) -> Scan<Span> {
-        let cursor = &mut self.cursor;
-        let start = cursor.at;
-        let digits = |cursor: &mut Cursor<'_>| {
-            let count = cursor.text.as_bytes()[cursor.at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-            cursor.at += count;
-            if count == 0 { cursor.expected("a digit") } else { Ok(()) }
-        };
-        cursor.eat("-");
-        if !cursor.eat("0") {
-            digits(cursor)?;
-        }
-        if cursor.eat(".") {
-            digits(cursor)?;
-        }
-        if matches!(cursor.peek(), Some(b'e' | b'E')) {
-            cursor.at += 1;
-            let _ = cursor.eat("+") || cursor.eat("-");
-            digits(cursor)?;
-        }
-        Ok(Span::new(start, cursor.at))
+        let start = self.cursor.at;
+        super::json_scan::number(&mut self.cursor).map(|()| Span::new(start, self.cursor.at))
     }
 
     #[inline]

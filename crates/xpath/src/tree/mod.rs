@@ -5,9 +5,10 @@ mod builder;
 mod dtd;
 mod json;
 pub(crate) mod json_out;
+pub(crate) mod json_scan;
 mod node;
 mod xml;
-mod xml_scan;
+pub(crate) mod xml_scan;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};

@@ -20,8 +20,9 @@ pub fn parse_xml(text: &str, max_depth: usize) -> Result<Node, ParseError> {
 #[derive(Clone, Debug)]
 pub struct XmlOptions {
     pub max_depth: usize,
-    /// Where the document was loaded from.
-    pub uri: Option<Arc<str>>,
+    pub base_uri: Option<Arc<str>>,
+    /// The document was loaded from `base_uri`.
+    pub loaded: bool,
     /// Keeps the line and column of each element.
     pub locations: bool,
     /// Allows any number of elements, and text, at the top.
@@ -30,7 +31,7 @@ pub struct XmlOptions {
 
 impl Default for XmlOptions {
     fn default() -> XmlOptions {
-        XmlOptions { max_depth: 1000, uri: None, locations: false, fragment: false }
+        XmlOptions { max_depth: 1000, base_uri: None, loaded: false, locations: false, fragment: false }
     }
 }
 
@@ -42,8 +43,8 @@ pub fn parse_xml_with(text: &str, options: XmlOptions) -> Result<Node, ParseErro
     let mut document = Document {
         records: Vec::with_capacity(text.len() / 12 + 4),
         text: String::with_capacity(text.len() + text.len() / 8),
-        loaded: options.uri.is_some(),
-        base_uri: options.uri.clone(),
+        loaded: options.loaded,
+        base_uri: options.base_uri.clone(),
         ..Document::default()
     };
     document.text.push_str(text);

@@ -3,24 +3,24 @@
 use crate::name::{is_name_char, is_name_start, is_xml_char};
 
 /// A well-formedness error and its offset.
-pub(super) type Fault = Box<(usize, String)>;
-pub(super) type Scan<T> = Result<T, Fault>;
+pub(crate) type Fault = Box<(usize, String)>;
+pub(crate) type Scan<T> = Result<T, Fault>;
 
 /// A position in the document or in an entity's replacement text.
-pub(super) struct Cursor<'a> {
+pub(crate) struct Cursor<'a> {
     pub text: &'a str,
     pub at: usize,
 }
 
-pub(super) enum Reference<'a> {
+pub(crate) enum Reference<'a> {
     Char(char),
     Entity(&'a str),
 }
 
 /// Ends plain character data.
-pub(super) const TEXT_STOP: u8 = 1;
+pub(crate) const TEXT_STOP: u8 = 1;
 /// Ends the plain part of an attribute value.
-pub(super) const VALUE_STOP: u8 = 2;
+pub(crate) const VALUE_STOP: u8 = 2;
 const NAME_STOP: u8 = 4;
 
 static CLASSES: [u8; 256] = {

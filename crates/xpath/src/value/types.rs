@@ -309,6 +309,24 @@ impl SeqType {
         self.convert(value)
     }
 
+    /// What XPath 1.0 compatibility does to an argument first: one item is enough, and anything is a string or number.
+    pub fn loosen(&self, value: Seq) -> Seq {
+        if self.occurs.allows(2) {
+            return value;
+        }
+        match (&self.item, value.into_first()) {
+            (ItemType::Atomic(Type::String), first)
+                if first.as_ref().is_none_or(|item| item.is_atomic() || item.node().is_some()) =>
+            {
+                first.as_ref().map(Item::string).unwrap_or_default().into()
+            }
+            (ItemType::Atomic(Type::Double | Type::Numeric), first) => {
+                first.as_ref().map_or(f64::NAN, super::to_number).into()
+            }
+            (_, first) => first.into(),
+        }
+    }
+
     fn convert(&self, value: Seq) -> Result<Seq> {
         let value = match &self.item {
             ItemType::Atomic(wanted) => match value.atomize()? {
