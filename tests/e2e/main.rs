@@ -3,6 +3,8 @@
 mod harness;
 
 mod admin;
+mod alerts;
+mod backup;
 mod commands;
 mod crash;
 mod delivery;

@@ -1,5 +1,6 @@
 //! The protocols that ports speak, one folder each. [`model::adapter`] is the contract that they implement.
 
+mod alerts;
 mod file;
 mod http;
 mod schedule;
@@ -12,7 +13,8 @@ use std::path::PathBuf;
 
 use model::adapter::Catalogue;
 
-pub use http::HttpPorts;
+pub use http::{HttpPorts, Listener, Peer};
+pub use tls::{ServerTls, TlsFiles};
 
 pub struct Settings {
     /// The folders that file ports may work under. They are absolute, and need not exist yet.
@@ -23,7 +25,7 @@ pub struct Settings {
 pub fn catalogue(settings: Settings) -> (Catalogue, HttpPorts) {
     let (ports, disk) = (HttpPorts::default(), file::Disk::new(settings.file_roots));
     let catalogue = Catalogue {
-        receivers: vec![http::receiver(&ports), file::receiver(disk.clone()), schedule::receiver()],
+        receivers: vec![http::receiver(&ports), file::receiver(disk.clone()), schedule::receiver(), alerts::receiver()],
         senders: vec![http::sender(), file::sender(disk)],
     };
     (catalogue, ports)

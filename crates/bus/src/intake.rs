@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use model::adapter::{BoxFuture, Incoming, Intake, Payload, Receipt, Refusal};
 use model::document::State;
-use model::{Entry, Failure, Id, Limits, Progress, Room, Stage, Status};
+use model::{Entry, Failure, Id, Limits, Observed, Progress, Room, Stage, Status};
 use stages::Run;
 use store::{Key, PortId, now_millis};
 use tokio_util::sync::CancellationToken;
@@ -79,13 +79,21 @@ impl Intake for PortIntake {
     }
 
     fn checkpoint(&self) -> BoxFuture<'_, Result<Option<String>, String>> {
-        Box::pin(async { self.app.core.store.checkpoint(self.queue.id).await.map_err(|error| error.to_string()) })
+        Box::pin(async {
+            // The receiver before this one may have just set it.
+            self.app.core.committer.flush().await;
+            self.app.core.store.checkpoint(self.queue.id).await.map_err(|error| error.to_string())
+        })
     }
 
     fn set_checkpoint(&self, checkpoint: String) {
         let mut submission = Submission { persist: true, ..Submission::default() };
         submission.change.checkpoint = Some((self.queue.id, checkpoint));
         drop(self.app.core.committer.submit(submission));
+    }
+
+    fn observe(&self, waiting_since: Option<jiff::Timestamp>) -> BoxFuture<'_, Result<Vec<Observed>, String>> {
+        Box::pin(async move { self.app.observe(waiting_since).await.map_err(|error| error.to_string()) })
     }
 
     fn report(&self, trouble: Option<String>) {

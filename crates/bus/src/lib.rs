@@ -3,6 +3,7 @@
 //! A run in memory is a [`job::Job`]. Each [`pass`] takes it through a leg and drafts what must be committed. The
 //! [`committer`] commits drafts in groups and hands the runs that they start to each port's [`queue`].
 
+mod alerts;
 mod application;
 mod callers;
 mod committer;
@@ -24,6 +25,7 @@ pub use inspect::PortReport;
 pub use operate::Action;
 pub use save::{Save, Saved};
 pub use store::{Filter, RunDetail, RunSummary, SecretKey};
+pub use store::{back_up, restore};
 pub use upkeep::Retention;
 
 use std::collections::BTreeMap;

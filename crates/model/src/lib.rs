@@ -1,6 +1,7 @@
 //! The Application document, the message, the run and the adapter contract. Nothing here does I/O.
 
 pub mod adapter;
+mod alert;
 mod context;
 pub mod document;
 mod id;
@@ -11,6 +12,7 @@ mod run;
 mod setup;
 mod trace;
 
+pub use alert::{Alert, AlertKind, Observed};
 pub use context::Context;
 pub use expr::Name;
 pub use id::{Id, Ids};

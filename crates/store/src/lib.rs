@@ -4,6 +4,8 @@
 //! every change of a run checks its owner and prior status, so one node is just the smallest cluster.
 
 mod applications;
+mod backlog;
+mod backup;
 mod change;
 mod commit;
 mod open;
@@ -17,6 +19,7 @@ mod terms;
 mod tests;
 
 pub use applications::{Application, Saved, Saving};
+pub use backup::{Copied, back_up, restore};
 pub use change::{Change, Finished, Key, Pending, Receipt, Removed, RunInfo, StoredMessage, Variables};
 pub use commit::{Committed, Repeat};
 pub use search::{Filter, RunDetail, RunSummary};

@@ -89,7 +89,7 @@ impl Writer {
     }
 }
 
-fn lock(folder: &Path) -> Result<File> {
+pub(crate) fn lock(folder: &Path) -> Result<File> {
     let unusable = |error| Error::Setup(format!("the data folder {} cannot be used: {error}", folder.display()));
     let mut builder = DirBuilder::new();
     // It holds every message.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use adapters::TlsFiles;
 use anyhow::{Context, Result};
 use bus::Retention;
 use bytesize::ByteSize;
@@ -38,6 +39,10 @@ pub struct Flags {
     pub retention: WrittenRetention,
     #[arg(skip)]
     pub drain_timeout: Option<Period>,
+    #[arg(skip)]
+    pub admin_tls: Option<TlsFiles>,
+    #[arg(skip)]
+    pub http_tls: Option<TlsFiles>,
 }
 
 #[derive(Default, Deserialize)]
@@ -63,6 +68,8 @@ pub struct Config {
     pub data_dir: PathBuf,
     pub admin_listen: String,
     pub http_listen: String,
+    pub admin_tls: Option<TlsFiles>,
+    pub http_tls: Option<TlsFiles>,
     pub apply: Vec<PathBuf>,
     pub file_roots: Vec<PathBuf>,
     pub limits: Limits,
@@ -83,6 +90,8 @@ impl Config {
             data_dir: flags.data_dir.or(file.data_dir).unwrap_or_else(|| "wharf-data".into()),
             admin_listen: flags.admin_listen.or(file.admin_listen).unwrap_or_else(|| "127.0.0.1:8080".into()),
             http_listen: flags.http_listen.or(file.http_listen).unwrap_or_else(|| "127.0.0.1:8081".into()),
+            admin_tls: file.admin_tls,
+            http_tls: file.http_tls,
             apply: first_of([flags.apply, file.apply]).unwrap_or_default(),
             file_roots: file_roots.iter().map(std::path::absolute).collect::<Result<_, _>>().context("`file_roots`")?,
             limits: Limits {
@@ -112,7 +121,9 @@ impl Config {
 fn read_file(path: &Path) -> Result<Flags> {
     let mut file: Flags =
         toml::from_str(&crate::source::read_text(path)?).with_context(|| path.display().to_string())?;
-    for written in file.data_dir.iter_mut().chain(&mut file.apply).chain(&mut file.file_roots) {
+    let tls = file.admin_tls.iter_mut().chain(&mut file.http_tls);
+    let pem_files = tls.flat_map(|tls| [&mut tls.certificate, &mut tls.key].into_iter().chain(&mut tls.client_ca));
+    for written in file.data_dir.iter_mut().chain(&mut file.apply).chain(&mut file.file_roots).chain(pem_files) {
         *written = path.with_file_name("").join(&written);
     }
     Ok(file)

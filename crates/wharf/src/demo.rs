@@ -45,25 +45,25 @@ pub async fn run(flags: Flags) -> Result<()> {
 
     let stop = stop_signal()?;
     let server = Server::start(&config).await?;
-    let (dir, admin, http) = (dir.display(), server.admin_address, server.http_address);
+    let (dir, admin, http) = (dir.display(), &server.admin_url, &server.http_url);
     println!(
         r#"
 Wharf is routing orders. A sample one arrives every few seconds. In another terminal, from this folder:
 
-  Post an order:        curl http://{http}/orders -d '{{"id": "A-1", "country": "US", "total": 1250.00}}'
+  Post an order:        curl {http}/orders -d '{{"id": "A-1", "country": "US", "total": 1250.00}}'
   Drop one as a file:   cp {dir}/order.xml {dir}/files/inbox/
-  Ask and be answered:  curl http://{http}/quote -d '{{"id": "Q-1", "country": "NO", "total": 80}}'
+  Ask and be answered:  curl {http}/quote -d '{{"id": "Q-1", "country": "NO", "total": 80}}'
 
   See where they went:  ls {dir}/files/*
-  Find one:             curl -H "Authorization: Bearer {token}" 'http://{admin}/api/v1/runs?promoted.Id=A-1'
-  Count them all:       curl -H "Authorization: Bearer {token}" http://{admin}/api/v1/applications/Orders/ledger
+  Find one:             curl -H "Authorization: Bearer {token}" '{admin}/api/v1/runs?promoted.Id=A-1'
+  Count them all:       curl -H "Authorization: Bearer {token}" {admin}/api/v1/applications/Orders/ledger
 
 The rules are in {dir}/application.yaml. Ctrl-C stops the server.
 "#
     );
     tokio::select! {
         () = stop => {}
-        failed = post_samples(format!("http://{http}/orders")) => failed?,
+        failed = post_samples(format!("{http}/orders")) => failed?,
     }
     server.stop().await;
     Ok(())

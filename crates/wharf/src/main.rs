@@ -1,5 +1,6 @@
 //! The `wharf` command.
 
+mod backup;
 mod check;
 mod config;
 mod demo;
@@ -32,6 +33,10 @@ enum Command {
     Serve(Box<config::Flags>),
     /// Serve a ready example with sample traffic, and say what to try.
     Demo(demo::Flags),
+    /// Copy the data folder into a new folder, whether or not the server is running.
+    Backup(backup::Flags),
+    /// Check a backup, and put it into a data folder that has no database.
+    Restore(backup::Flags),
     /// Validate an Application, and name the file and line of each problem.
     Check {
         /// A YAML file, or a folder that holds application.yaml.
@@ -46,6 +51,8 @@ fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Serve(flags) => config::Config::load(*flags).and_then(|config| on_runtime(serve::run(config))),
         Command::Demo(flags) => on_runtime(demo::run(flags)),
+        Command::Backup(flags) => on_runtime(backup::back_up(flags)),
+        Command::Restore(flags) => on_runtime(backup::restore(flags)),
         Command::Check { path, config } => check::run(&path, config),
     };
     match result {

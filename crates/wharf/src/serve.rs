@@ -1,19 +1,20 @@
 //! `wharf serve`: wires the bus to its listeners, and drains it when told to stop.
 
-use std::net::SocketAddr;
 use std::time::Duration;
 
+use adapters::{Listener, ServerTls, TlsFiles};
 use anyhow::{Context, Result};
+use axum::extract::ConnectInfo;
 use bus::{Bus, Save, Settings};
-use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
 
 use crate::config::Config;
 use crate::source::{Source, Unset};
 
 pub struct Server {
-    pub admin_address: SocketAddr,
-    pub http_address: SocketAddr,
+    pub admin_url: String,
+    pub http_url: String,
     bus: Bus,
     http: tokio::task::JoinHandle<()>,
     stopping: CancellationToken,
@@ -23,11 +24,7 @@ pub struct Server {
 pub async fn run(config: Config) -> Result<()> {
     let stop = stop_signal()?;
     let server = Server::start(&config).await?;
-    tracing::info!(
-        "the admin API is on http://{}, and HTTP ports are on http://{}",
-        server.admin_address,
-        server.http_address
-    );
+    tracing::info!("the admin API is on {}, and HTTP ports are on {}", server.admin_url, server.http_url);
     if config.admin_token.is_none() {
         tracing::warn!("the admin API refuses every call, because WHARF_ADMIN_TOKEN is not set");
     }
@@ -55,8 +52,8 @@ impl Server {
         };
         let bus = Bus::open(settings).await?;
         let (admin, http) = (
-            listen(&config.admin_listen, "--admin-listen").await?,
-            listen(&config.http_listen, "--http-listen").await?,
+            listen("admin", &config.admin_listen, config.admin_tls.as_ref()).await?,
+            listen("http", &config.http_listen, config.http_tls.as_ref()).await?,
         );
         for source in sources {
             match bus
@@ -69,11 +66,10 @@ impl Server {
         }
         bus.start().await;
 
-        let (admin_address, http_address, stopping) =
-            (admin.local_addr()?, http.local_addr()?, CancellationToken::new());
-        tokio::spawn(axum::serve(admin, admin::router(bus.clone(), config.admin_token.as_deref())).into_future());
+        let (admin_url, http_url, stopping) = (admin.url()?, http.url()?, CancellationToken::new());
+        tokio::spawn(serve_admin(admin, admin::router(bus.clone(), config.admin_token.as_deref())));
         let http = tokio::spawn(http_ports.serve(http, stopping.clone()));
-        Ok(Server { admin_address, http_address, bus, http, stopping, drain_timeout: config.drain_timeout })
+        Ok(Server { admin_url, http_url, bus, http, stopping, drain_timeout: config.drain_timeout })
     }
 
     /// The admin API answers to the last, so that the drain can be watched.
@@ -90,8 +86,17 @@ impl Server {
     }
 }
 
+async fn serve_admin(listener: Listener, router: axum::Router) {
+    let answer = listener.serve(CancellationToken::new(), move |mut request, peer| {
+        request.extensions_mut().insert(ConnectInfo(peer.address));
+        router.clone().oneshot(request)
+    });
+    answer.await;
+}
+
 /// A connection's turn can be lost to a short accept queue when many clients arrive at once.
-async fn listen(address: &str, flag: &str) -> Result<TcpListener> {
+async fn listen(name: &str, address: &str, tls: Option<&TlsFiles>) -> Result<Listener> {
+    let tls = tls.map(ServerTls::load).transpose().map_err(|cause| anyhow::anyhow!("[{name}_tls]: {cause}"))?;
     let bind = async {
         let address = tokio::net::lookup_host(address).await?.next().ok_or(std::io::ErrorKind::AddrNotAvailable)?;
         let socket =
@@ -100,7 +105,8 @@ async fn listen(address: &str, flag: &str) -> Result<TcpListener> {
         socket.bind(address)?;
         socket.listen(4096)
     };
-    bind.await.with_context(|| format!("cannot listen on {address}; choose another address with {flag}"))
+    let taken = || format!("cannot listen on {address}; choose another address with --{name}-listen");
+    Ok(Listener { tcp: bind.await.with_context(taken)?, tls })
 }
 
 /// The signals are caught from this call on, and not only once the future is awaited.

@@ -93,7 +93,7 @@ impl Wharf {
                 .find(|line| line.contains("the admin API is on") && line.ends_with('\n'))
                 .map(str::to_owned)
         });
-        let mut urls = line.split([' ', ',', '\n']).filter(|word| word.starts_with("http://"));
+        let mut urls = line.split([' ', ',', '\n']).filter(|word| word.contains("://"));
         *self.addresses.lock().unwrap() = [(); 2].map(|()| urls.next().unwrap().into());
     }
 

@@ -1,4 +1,6 @@
 //! Checks that need other programs installed.
 
+mod full_disk;
+mod listeners;
 mod syncs;
 mod tls;

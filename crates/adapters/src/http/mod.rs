@@ -4,6 +4,7 @@ mod body;
 mod client;
 mod credentials;
 mod headers;
+mod listener;
 mod problem;
 mod receive;
 mod routes;
@@ -11,6 +12,7 @@ mod send;
 mod server;
 mod target;
 
+pub use listener::{Listener, Peer};
 pub(crate) use receive::receiver;
 pub(crate) use send::sender;
 pub use server::HttpPorts;

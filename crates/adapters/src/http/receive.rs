@@ -21,7 +21,7 @@ use super::credentials::Credentials;
 use super::headers::{self, Hidden, Written};
 use super::problem::Problem;
 use super::routes::{Path, Route};
-use super::{HttpPorts, parse_method};
+use super::{HttpPorts, Peer, parse_method};
 use crate::setting::Setting;
 
 /// Takes requests at one path of the server's HTTP listener.
@@ -47,7 +47,7 @@ struct HttpReceive {
     content_type: Option<Text>,
 }
 
-const CONTEXT: &[&str] = &["Method", "Path", "Path.*", "Query.*", "Header.*", "RemoteAddress"];
+const CONTEXT: &[&str] = &["Method", "Path", "Path.*", "Query.*", "Header.*", "RemoteAddress", "ClientSubject"];
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 /// For signed bodies that a port will not take, and reads only to know whether their senders may be told so.
 static SPARE: LazyLock<Arc<Budget>> = LazyLock::new(|| Budget::new(16 << 20));
@@ -75,7 +75,7 @@ pub(super) struct Call {
     pub body: hyper::body::Incoming,
     /// Set once reading has begun, to the whole body if that went well.
     pub received: Option<Option<Bytes>>,
-    pub peer: Arc<str>,
+    pub peer: Arc<Peer>,
 }
 
 pub(crate) fn receiver(ports: &HttpPorts) -> Kind<dyn Receiver> {
@@ -210,7 +210,8 @@ impl Listening {
         let mut context = self.port.hidden.context(headers);
         context.push("Method", method);
         context.push("Path", uri.path());
-        context.push("RemoteAddress", &call.peer);
+        context.push("RemoteAddress", &call.peer.ip);
+        call.peer.subject.iter().for_each(|subject| context.push("ClientSubject", subject));
         path.values(uri.path()).for_each(|(name, value)| context.push_in("Path", name, value));
         let query = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
         query.for_each(|(name, value)| context.push_in("Query", &name, value));

@@ -1,4 +1,4 @@
-//! The listener that every HTTP receive port shares.
+//! Finds the port for each request to the listener that all HTTP receive ports share.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -7,22 +7,15 @@ use std::time::Duration;
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Body, Incoming};
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode, header};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::GracefulShutdown;
-use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::listener::{Listener, Peer};
 use super::problem::Problem;
 use super::receive::{Call, Listening};
 use super::routes::Routes;
 
-/// For a request's headers to arrive, and so also for an idle connection.
-const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
-const MOST_HEADER_BYTES: usize = 64 << 10;
 /// How long a save may take between removing a port and giving its path to another.
 const HANDOVER: Duration = Duration::from_millis(50);
 /// How long the rest of a refused body is read, in all and with nothing arriving.
@@ -35,30 +28,11 @@ pub struct HttpPorts {
 
 impl HttpPorts {
     /// Returns when `shutdown` is cancelled and the requests in hand are answered.
-    pub async fn serve(self, listener: TcpListener, shutdown: CancellationToken) {
-        let (connections, mut http) = (GracefulShutdown::new(), http1::Builder::new());
-        http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_header_size(MOST_HEADER_BYTES);
-        while let Some(accepted) = shutdown.run_until_cancelled(listener.accept()).await {
-            let (stream, peer) = match accepted {
-                Ok(accepted) => accepted,
-                Err(error) if error.kind() == std::io::ErrorKind::ConnectionAborted => continue,
-                Err(error) => {
-                    // Most likely there are no file descriptors left, and only waiting helps.
-                    tracing::warn!("an HTTP connection could not be accepted: {error}");
-                    sleep(Duration::from_millis(500)).await;
-                    continue;
-                }
-            };
-            let _already_gone = stream.set_nodelay(true);
-            let (ports, peer) = (self.clone(), Arc::<str>::from(peer.ip().to_canonical().to_string()));
-            let service = service_fn(move |request| ports.clone().answer(request, peer.clone()));
-            tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(stream), service)));
-        }
-        drop(listener);
-        connections.shutdown().await;
+    pub async fn serve(self, listener: Listener, shutdown: CancellationToken) {
+        listener.serve(shutdown, move |request, peer| self.clone().answer(request, peer)).await;
     }
 
-    async fn answer(self, request: Request<Incoming>, peer: Arc<str>) -> Result<Response<Full<Bytes>>, Infallible> {
+    async fn answer(self, request: Request<Incoming>, peer: Arc<Peer>) -> Result<Response<Full<Bytes>>, Infallible> {
         let (head, body) = request.into_parts();
         let mut call = Call { head, body, received: None, peer };
         Ok(self.route(&mut call).await.unwrap_or_else(|problem| {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{BoxFuture, Outgoing, Payload};
-use crate::{Id, Limits, Room};
+use crate::{Alert, Id, Limits, Observed, Room};
 
 /// Built for each revision of a port. One whose settings did not change keeps running through a save.
 pub trait Receiver: Send + Sync {
@@ -18,6 +18,11 @@ pub trait Receiver: Send + Sync {
     /// Tests the connection and consumes nothing, whether or not it is started. `Ok` says what was verified.
     fn check(&self) -> BoxFuture<'_, Result<String, String>> {
         Box::pin(async { Ok("this adapter makes no connection, so only its settings were checked".into()) })
+    }
+
+    /// The alerts that its port's checkpoint says are open.
+    fn open_alerts(&self, _checkpoint: &str) -> Vec<Alert> {
+        vec![]
     }
 
     /// Whether senders come to it. A listener also runs while its port is stopped, to tell them so.
@@ -58,6 +63,9 @@ pub trait Intake: Send + Sync {
 
     /// Stores a checkpoint that has no message, soon, and before any message that is handed over later.
     fn set_checkpoint(&self, checkpoint: String);
+
+    /// Every port of the Application. A waiting run is looked for only among those begun before `waiting_since`.
+    fn observe(&self, waiting_since: Option<jiff::Timestamp>) -> BoxFuture<'_, Result<Vec<Observed>, String>>;
 
     /// Shows trouble that does not end the receiver, such as one unreadable file. `None` clears it.
     fn report(&self, trouble: Option<String>);
