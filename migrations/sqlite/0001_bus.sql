@@ -18,6 +18,8 @@ CREATE TABLE applications (
     id                INTEGER PRIMARY KEY,
     name              TEXT NOT NULL UNIQUE,
     revision          INTEGER NOT NULL,
+    -- Its history and its runs outlive it.
+    deleted           INTEGER NOT NULL DEFAULT 0,
     variables         TEXT NOT NULL DEFAULT 'null',
     variables_version INTEGER NOT NULL DEFAULT 0
 ) STRICT;
@@ -75,7 +77,9 @@ CREATE TABLE pending (
     refused      INTEGER NOT NULL,
     -- It may have been sent without a record of that.
     interrupted  INTEGER NOT NULL,
-    progress     TEXT NOT NULL
+    progress     TEXT NOT NULL,
+    -- Its error without what is particular to the message, for grouping held runs.
+    cause        TEXT
 ) STRICT;
 
 -- A run that goes straight from memory to its port is in none of these.
@@ -99,6 +103,8 @@ CREATE TABLE finished (
 CREATE TABLE step_bodies (
     run_id       INTEGER NOT NULL,
     step         INTEGER NOT NULL,
+    -- For a message that entered a leg at this step.
+    envelope     TEXT,
     content_type TEXT,
     body         BLOB NOT NULL,
     PRIMARY KEY (run_id, step)

@@ -14,10 +14,10 @@ fn the_api_needs_its_token_and_refuses_in_one_form() {
     let bare = |path, headers| wharf.call("GET", &wharf.admin_url(path), headers, "").unwrap();
     bare("/healthz", &[]).expect(200);
     bare("/readyz", &[]).expect(200);
-    bare("/api/v1/runs", &[]).refused(401, "admin token");
-    bare("/api/nothing", &[("authorization", "Bearer wrong")]).refused(401, "admin token");
+    bare("/api/v1/runs", &[]).refused(401, "send a token");
+    bare("/api/nothing", &[("authorization", "Bearer wrong")]).refused(401, "the token is wrong");
     wharf.get("/nothing").refused(404, "no such call");
-    wharf.get("/applications/Shp/ledger").refused(404, "did you mean `Shop`?");
+    wharf.get("/applications/Shp/ledger").refused(404, "no Application");
     wharf.get("/runs?staus=error").refused(400, "did you mean `status`?");
     wharf.get("/runs?status=held").refused(400, "not a status");
     wharf.get("/runs/12").refused(404, "no run");

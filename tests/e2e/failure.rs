@@ -114,14 +114,14 @@ fn held_runs_are_resumed_and_terminated_by_filter() {
         ";
     let wharf = Wharf::serve(unrouted);
     in_parallel(700, 8, |id| wharf.order(id));
-    assert_eq!(wharf.command("/runs/terminate?application=Shop&promoted.Id=3").json(), json!({"terminated": 1}));
+    assert_eq!(wharf.command("/runs/terminate?application=Shop&promoted.Id=3").json(), json!({"count": 1}));
     assert_eq!(wharf.body_of(&wharf.run("status=terminated")).text(), r#"{"id":3}"#);
     wharf.command("/runs/terminate").refused(400, "`application`");
     wharf.command("/runs/terminate?application=Shop&port=").refused(400, "`port` is empty");
     wharf.command("/runs/resume?application=Shop&status=completed").refused(422, "completed");
 
     wharf.save(&format!(r#"{unrouted}  Drop: {{ type: "null", subscription: "true" }}"#)).expect(200);
-    assert_eq!(wharf.command("/runs/resume?application=Shop").json(), json!({"resumed": 699}));
+    assert_eq!(wharf.command("/runs/resume?application=Shop").json(), json!({"count": 699}));
     assert_eq!(wharf.settle(), "completed 1398, terminated 1");
 }
 

@@ -2,16 +2,19 @@
 
 mod harness;
 
+mod access;
 mod admin;
 mod alerts;
 mod backup;
 mod commands;
+mod configuring;
 mod crash;
 mod delivery;
 mod failure;
 mod files;
 mod http;
 mod limits;
+mod operating;
 mod request_response;
 mod routing;
 mod saving;

@@ -18,28 +18,28 @@ fn routed_to(port: &str, keys: &str) -> String {
 #[test]
 fn saves_under_load_lose_and_refuse_nothing() {
     let wharf = Wharf::serve(&routed_to("A", ""));
-    let (done, mut swaps) = (AtomicBool::new(false), 0);
+    let done = AtomicBool::new(false);
     let sent: usize = std::thread::scope(|scope| {
         let load = scope.spawn(|| {
             in_parallel(4, 4, |_| {
                 (0..5000)
                     .take_while(|_| !done.load(Ordering::SeqCst))
-                    .inspect(|id| _ = (wharf.order(*id), pause(3)))
+                    .inspect(|id| _ = (wharf.order(*id), pause(10)))
                     .count()
             })
         });
-        // A swap is refused whenever the old port has a run in hand, so only some of these succeed.
-        for _ in 0..2000 {
-            let answer = wharf.save(&routed_to(["B", "A"][swaps % 2], ""));
-            swaps += usize::from(answer.status == 200);
-            if swaps == 12 {
-                break;
+        for (old, new) in [("A", "B"), ("B", "A")].into_iter().cycle().take(10) {
+            // Removing the old port is refused while it has a run in hand. Then it goes out of use first.
+            let alone = routed_to(new, "state: started");
+            if wharf.save(&alone).status != 200 {
+                let retiring = routed_to(old, "").replace("\"true\"", "\"false\"");
+                wharf.save(&(alone.trim_end().to_owned() + "\n" + retiring.trim_end().lines().last().unwrap())).expect(200);
+                eventually("the old port to drain", || (wharf.save(&alone).status == 200).then_some(()));
             }
         }
         done.store(true, Ordering::SeqCst);
         load.join().unwrap().iter().sum()
     });
-    assert!(swaps > 0);
     assert_eq!(wharf.settle(), format!("completed {}", 2 * sent));
     assert_eq!(wharf.destination.at("/out").len(), sent);
 }
@@ -104,9 +104,9 @@ fn applications_share_nothing_not_even_a_path() {
     let mut other = wharf.document(&routed_to("A", "").replace("/out", "/other"));
     wharf.api("PUT", "/applications/Other", &other).refused(422, "the name in the address");
     other["application"] = "Other".into();
-    wharf.api("PUT", "/applications/Other", &other).refused(422, "already taken by the Application Shop");
+    wharf.api("PUT", "/applications/Other", &other).refused(422, "already taken by another Application");
     other["ports"]["In"]["adapter"]["path"] = "/elsewhere".into();
-    wharf.api("PUT", "/applications/Other", &other).expect(201);
+    wharf.api("PUT", "/applications/Other", &other).expect(200);
     wharf.order(1);
     wharf.settle();
     assert_eq!((wharf.runs("application=Other").len(), wharf.destination.at("/other").len()), (0, 0));

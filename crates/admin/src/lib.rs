@@ -1,54 +1,96 @@
-//! The admin API.
+//! The admin API. [`routes`] lists every call with what it needs, and both the router and the OpenAPI document are
+//! made from that list.
 
 mod access;
 mod applications;
+mod artifacts;
+mod catalogue;
 mod explain;
-mod problem;
+mod filter;
+mod live;
+mod metrics;
+mod plumbing;
+mod revisions;
+mod routes;
 mod runs;
 
+pub use access::{Oidc, ensure_administrator, reset_password};
+
+use std::sync::Arc;
+
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, State};
-use axum::http::StatusCode;
-use axum::routing::{get, post, put};
-use bus::Bus;
+use axum::extract::{DefaultBodyLimit, FromRef, State};
+use axum::http::{HeaderName, HeaderValue, StatusCode, header};
+use axum::response::Response;
+use axum::routing::get;
+use bus::{Bus, Records};
 
-use problem::Problem;
+use plumbing::Problem;
 
-/// Everything under `/api` needs `token` as a bearer token. Without one, it is all refused.
-pub fn router(bus: Bus, token: Option<&str>) -> Router {
-    let api = Router::new()
-        .route("/v1/applications", get(applications::list))
-        .route("/v1/applications/{app}", get(applications::read).put(applications::save))
-        .route("/v1/applications/{app}/ledger", get(applications::ledger))
-        .route("/v1/applications/{app}/ports", get(applications::ports))
-        .route("/v1/applications/{app}/ports/{port}/start", post(applications::start))
-        .route("/v1/applications/{app}/ports/{port}/stop", post(applications::stop))
-        .route("/v1/applications/{app}/variables", get(applications::variables))
-        .route("/v1/applications/{app}/variables/{name}", put(applications::set_variable))
-        .route("/v1/applications/{app}/explain", post(explain::explain))
-        .route("/v1/runs", get(runs::search))
-        .route("/v1/runs/resume", post(runs::resume_all))
-        .route("/v1/runs/terminate", post(runs::terminate_all))
-        .route("/v1/runs/{id}", get(runs::read))
-        .route("/v1/runs/{id}/body", get(runs::body))
-        .route("/v1/runs/{id}/resume", post(runs::resume))
-        .route("/v1/runs/{id}/terminate", post(runs::terminate))
-        .fallback(StatusCode::NOT_FOUND)
-        .layer(axum::middleware::from_fn_with_state(access::Access::new(token), access::require));
-    Router::new()
+pub struct Settings {
+    /// An administrator's bearer token.
+    pub token: Option<String>,
+    /// Whether browsers reach the API over HTTPS, so that cookies can be kept to it.
+    pub secure: bool,
+    pub oidc: Option<Oidc>,
+    /// The address of the HTTP receive ports, for showing to users.
+    pub http_url: String,
+}
+
+#[derive(Clone)]
+struct Api {
+    bus: Bus,
+    records: Records,
+    settings: Arc<Settings>,
+}
+
+pub fn router(bus: Bus, settings: Settings) -> Router {
+    // An edited body comes as a JSON string, which escaping can make longer.
+    let largest_body = usize::try_from(bus.limits().body.saturating_mul(2)).unwrap_or(usize::MAX).max(32 << 20);
+    let api = Api { records: bus.records(), bus, settings: Arc::new(settings) };
+    routes::table()
+        .into_router(&api)
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
-        .nest("/api", api)
-        // An edited body comes as a JSON string, which escaping can make longer.
-        .layer(DefaultBodyLimit::max(
-            usize::try_from(bus.limits().body.saturating_mul(2)).unwrap_or(usize::MAX).max(32 << 20),
-        ))
-        .layer(axum::middleware::map_response(problem::dress))
-        .with_state(bus)
+        .layer(DefaultBodyLimit::max(largest_body))
+        .layer(axum::middleware::map_response(plumbing::dress))
+        .layer(axum::middleware::map_response(protect))
+        .with_state(api)
+}
+
+/// The OpenAPI 3.1 document.
+pub fn openapi() -> serde_json::Value {
+    routes::table().into_document()
 }
 
 async fn ready(State(bus): State<Bus>) -> Result<&'static str, Problem> {
     bus.is_ready()
         .then_some("ready\n")
         .ok_or_else(|| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "no message would be taken now; the log says why"))
+}
+
+/// Unless a response says otherwise, a browser neither keeps it nor runs it.
+async fn protect(mut response: Response) -> Response {
+    const DEFAULTS: [(HeaderName, &str); 4] = [
+        (header::CACHE_CONTROL, "no-store"),
+        (header::CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'; frame-ancestors 'none'"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "no-referrer"),
+    ];
+    for (name, value) in DEFAULTS {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+impl FromRef<Api> for Bus {
+    fn from_ref(api: &Api) -> Bus {
+        api.bus.clone()
+    }
+}
+
+impl FromRef<Api> for Records {
+    fn from_ref(api: &Api) -> Records {
+        api.records.clone()
+    }
 }

@@ -1,192 +1,274 @@
-//! Finding runs, and resuming or terminating them.
+//! Finding runs, and acting on them.
+
+use std::collections::{BTreeMap, HashMap};
 
 use axum::Json;
-use axum::body::Bytes;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, State};
 use axum::http::header;
 use axum::response::IntoResponse;
 use bus::{Action, Bus, Filter, RunSummary};
-use model::{Id, Status};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use model::{Id, Stage, Status};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::access::ADMINISTRATOR;
-use crate::problem::{Problem, read_json};
+use crate::access::Who;
+use crate::filter::{Picked, page_size};
+use crate::plumbing::{Body, Items, Params, Problem, Raw, Reply, Time};
 
-const DEFAULT_LIMIT: usize = 100;
-const LARGEST_LIMIT: usize = 10_000;
-const PARAMETERS: [&str; 11] = [
-    "application",
-    "port",
-    "status",
-    "flow_id",
-    "message_type",
-    "from",
-    "to",
-    "promoted.NAME",
-    "variable.NAME",
-    "limit",
-    "next",
-];
+const LARGEST_FLOW: usize = 500;
 
-type Parameters = Query<Vec<(String, String)>>;
-
-pub(crate) async fn search(State(bus): State<Bus>, Query(parameters): Parameters) -> Result<Json<Value>, Problem> {
-    let (filter, limit) = read_filter(parameters)?;
-    let (runs, next) = bus.runs(filter, limit.unwrap_or(DEFAULT_LIMIT)).await?;
-    Ok(Json(json!({"items": runs.iter().map(describe).collect::<Value>(), "next": next})))
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Run {
+    id: Id,
+    flow_id: Id,
+    /// The run that published its message, or split it off.
+    parent_id: Option<Id>,
+    application: String,
+    port: String,
+    status: Status,
+    message_type: Option<String>,
+    started_at: Time,
+    error: Option<String>,
+    promoted: BTreeMap<String, Tracked>,
+    variables: BTreeMap<String, Tracked>,
 }
 
-pub(crate) async fn read(State(bus): State<Bus>, Path(id): Path<String>) -> Result<Json<Value>, Problem> {
-    let detail = bus.run(read_id(&id)?).await?;
-    let started = detail.summary.run.id.time();
-    let steps = detail.trail.steps.iter().map(|step| {
-        let time = started + jiff::SignedDuration::from_micros(step.at);
-        json!({"stage": step.stage, "time": time, "message_type": step.message_type, "detail": step.detail, "error": step.error, "has_body": step.kept})
-    });
-    let mut run = describe(&detail.summary);
-    run["steps"] = steps.collect();
-    run["attempts"] = detail.attempts.into();
-    run["due_at"] = json!(detail.due_at.filter(|_| detail.summary.run.status == Status::Waiting));
-    Ok(Json(run))
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum Tracked {
+    One(String),
+    Several(Vec<String>),
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct RunWithSteps {
+    #[serde(flatten)]
+    run: Run,
+    steps: Vec<Step>,
+    /// Failed attempts since it started or was resumed, while it is unfinished.
+    attempts: u64,
+    /// When a waiting run is next tried.
+    due_at: Option<Time>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Step {
+    stage: Stage,
+    time: Time,
+    message_type: Option<String>,
+    detail: Option<String>,
+    error: Option<String>,
+    /// Whether `/body?step=` has the body at this step.
+    has_body: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct RunPage {
+    items: Vec<Run>,
+    next: Option<Id>,
+}
+
+pub(crate) async fn search_runs(State(bus): State<Bus>, picked: Picked) -> Reply<RunPage> {
+    let (runs, next) = bus.runs(picked.filter, page_size(picked.limit)?).await?;
+    Ok(Json(RunPage { items: runs.into_iter().map(Run::from).collect(), next }))
+}
+
+pub(crate) async fn read_run(State(bus): State<Bus>, Path(id): Path<String>) -> Reply<RunWithSteps> {
+    Ok(Json(bus.run(read_id(&id)?).await?.into()))
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Flow {
+    /// Depth first: each run comes after its parent and before its parent's next child.
+    runs: Vec<FlowRun>,
+    /// The flow has more runs than are given. Search by `flow_id` for all of them.
+    truncated: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct FlowRun {
+    depth: usize,
+    #[serde(flatten)]
+    run: RunWithSteps,
+}
+
+pub(crate) async fn read_flow(State(bus): State<Bus>, who: Who, Path(id): Path<String>) -> Reply<Flow> {
+    let flow = read_id(&id)?;
+    let filter = Filter { flow: Some(flow), applications: who.rights.applications(), ..Filter::default() };
+    let (found, more) = bus.runs(filter, LARGEST_FLOW).await?;
+    if found.is_empty() {
+        return Err(Problem::not_found(format!("there is no flow {flow}, or nothing was kept of it")));
+    }
+    let mut runs = BTreeMap::new();
+    // The search gives the newest, so the run that started a large flow has to be asked for.
+    for id in found.iter().map(|summary| summary.run.id).chain(more.and(Some(flow))) {
+        runs.extend(bus.run(id).await.ok().map(|detail| (id, RunWithSteps::from(detail))));
+    }
+    let mut children: HashMap<Option<Id>, Vec<Id>> = HashMap::new();
+    for (id, run) in runs.iter().rev() {
+        children.entry(run.run.parent_id.filter(|parent| runs.contains_key(parent))).or_default().push(*id);
+    }
+    let mut below =
+        |parent, depth: usize| children.remove(&parent).unwrap_or_default().into_iter().map(move |id| (id, depth));
+    let (mut stack, mut tree) = (Vec::from_iter(below(None, 0)), vec![]);
+    while let Some((id, depth)) = stack.pop() {
+        stack.extend(below(Some(id), depth + 1));
+        tree.extend(runs.remove(&id).map(|run| FlowRun { depth, run }));
+    }
+    Ok(Json(Flow { runs: tree, truncated: more.is_some() }))
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Which {
-    step: Option<usize>,
+pub(crate) struct WhichBody {
+    /// A position in the run's steps, from 0.
+    step: Option<u32>,
 }
 
-pub(crate) async fn body(
+pub(crate) async fn read_body(
     State(bus): State<Bus>,
     Path(id): Path<String>,
-    Query(which): Query<Which>,
-) -> Result<impl IntoResponse, Problem> {
-    let body = bus.body(read_id(&id)?, which.step).await?;
+    Params(which): Params<WhichBody>,
+) -> Result<Raw, Problem> {
+    let body = bus.body(read_id(&id)?, which.step.map(|step| step as usize)).await?;
     let content_type = body.content_type().and_then(|text| header::HeaderValue::from_str(text).ok());
-    // A stranger wrote it, so a browser must never run it.
-    let guards = [
-        (header::CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::CONTENT_DISPOSITION, "attachment"),
-    ];
-    Ok((content_type.map(|value| [(header::CONTENT_TYPE, value)]), guards, body.bytes().clone()))
+    // A stranger wrote it, so a browser must never show it as a page.
+    let download = [(header::CONTENT_DISPOSITION, "attachment")];
+    Ok(Raw((content_type.map(|value| [(header::CONTENT_TYPE, value)]), download, body.bytes().clone()).into_response()))
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Cause {
+    application: String,
+    port: String,
+    status: Status,
+    /// The error, without what is particular to each message.
+    cause: String,
+    count: u64,
+    first_at: Time,
+    last_at: Time,
+    newest_run: Id,
+}
+
+pub(crate) async fn held_causes(State(bus): State<Bus>, picked: Picked) -> Reply<Items<Cause>> {
+    let causes = bus.causes(&picked.filter).await?.into_iter().map(|found| Cause {
+        application: found.application.to_string(),
+        port: found.port.to_string(),
+        status: found.status,
+        cause: found.cause,
+        count: found.runs,
+        first_at: Time(found.oldest.time()),
+        last_at: Time(found.newest.time()),
+        newest_run: found.newest,
+    });
+    Ok(Json(causes.collect()))
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Count {
+    /// How many runs.
+    count: u64,
+}
+
+pub(crate) async fn count_runs(State(bus): State<Bus>, picked: Picked) -> Reply<Count> {
+    let filter = picked.for_action()?;
+    if filter.statuses.iter().any(|status| !status.is_held() && *status != Status::Waiting) {
+        return Err(Problem::bad_request(
+            "`status`: only waiting and held runs are counted here; the ledger counts the rest",
+        ));
+    }
+    Ok(Json(Count { count: bus.count_pending(&filter).await? }))
+}
+
+pub(crate) async fn resume_runs(State(bus): State<Bus>, who: Who, picked: Picked) -> Reply<Count> {
+    Ok(Json(Count { count: bus.act_on_runs(picked.for_action()?, Action::Resume(None), &who.name).await? }))
+}
+
+pub(crate) async fn terminate_runs(State(bus): State<Bus>, who: Who, picked: Picked) -> Reply<Count> {
+    Ok(Json(Count { count: bus.act_on_runs(picked.for_action()?, Action::Terminate, &who.name).await? }))
+}
+
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Edit {
+pub(crate) struct Edit {
+    /// Takes the place of the held body.
     body: Option<String>,
 }
 
-pub(crate) async fn resume(
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct RunId {
+    id: Id,
+}
+
+pub(crate) async fn resume_run(
     State(bus): State<Bus>,
+    who: Who,
     Path(id): Path<String>,
-    body: Bytes,
-) -> Result<Json<Value>, Problem> {
-    let edit: Edit = if body.is_empty() { Edit::default() } else { read_json(&body)? };
-    bus.act_on_run(read_id(&id)?, Action::Resume(edit.body), ADMINISTRATOR).await?;
-    Ok(Json(json!({"resumed": 1})))
+    Body(edit): Body<Edit>,
+) -> Reply<RunId> {
+    let id = read_id(&id)?;
+    Ok(bus.act_on_run(id, Action::Resume(edit.body), &who.name).await.map(|()| Json(RunId { id }))?)
 }
 
-pub(crate) async fn terminate(State(bus): State<Bus>, Path(id): Path<String>) -> Result<Json<Value>, Problem> {
-    bus.act_on_run(read_id(&id)?, Action::Terminate, ADMINISTRATOR).await?;
-    Ok(Json(json!({"terminated": 1})))
+pub(crate) async fn terminate_run(State(bus): State<Bus>, who: Who, Path(id): Path<String>) -> Reply<RunId> {
+    let id = read_id(&id)?;
+    Ok(bus.act_on_run(id, Action::Terminate, &who.name).await.map(|()| Json(RunId { id }))?)
 }
 
-pub(crate) async fn resume_all(State(bus): State<Bus>, Query(parameters): Parameters) -> Result<Json<Value>, Problem> {
-    Ok(Json(
-        json!({"resumed": bus.act_on_runs(read_bulk_filter(parameters)?, Action::Resume(None), ADMINISTRATOR).await?}),
-    ))
+pub(crate) async fn resend_run(State(bus): State<Bus>, who: Who, Path(id): Path<String>) -> Reply<RunId> {
+    Ok(Json(RunId { id: bus.resend(read_id(&id)?, &who.name).await? }))
 }
 
-pub(crate) async fn terminate_all(
-    State(bus): State<Bus>,
-    Query(parameters): Parameters,
-) -> Result<Json<Value>, Problem> {
-    Ok(Json(
-        json!({"terminated": bus.act_on_runs(read_bulk_filter(parameters)?, Action::Terminate, ADMINISTRATOR).await?}),
-    ))
+pub(crate) fn read_id(text: &str) -> Result<Id, Problem> {
+    text.parse().map_err(|cause: String| Problem::not_found(cause))
 }
 
-fn describe(summary: &RunSummary) -> Value {
-    let run = &summary.run;
-    let mut described = json!({
-        "id": run.id,
-        "flow_id": run.flow,
-        "parent_id": run.parent,
-        "application": summary.application,
-        "port": summary.port,
-        "status": run.status,
-        "message_type": run.message_type,
-        "started_at": run.id.time(),
-        "error": run.error,
-        "promoted": {},
-        "variables": {},
-    });
-    for (term, text) in run.terms.pairs().unwrap_or_default() {
-        let Some((group, name)) = term.split_once('.') else { continue };
-        match &mut described[if group == "promoted" { "promoted" } else { "variables" }][name] {
-            first @ Value::Null => *first = text.into(),
-            Value::Array(list) => list.push(text.into()),
-            single => *single = json!([single.take(), text]),
+impl From<RunSummary> for Run {
+    fn from(RunSummary { run, application, port }: RunSummary) -> Run {
+        let pairs = run.terms.pairs().unwrap_or_default();
+        let group = |prefix: &str| {
+            let mut values: BTreeMap<String, Vec<String>> = BTreeMap::new();
+            for (name, text) in pairs.iter().filter_map(|(term, text)| Some((term.strip_prefix(prefix)?, text))) {
+                values.entry(name.into()).or_default().push(text.clone());
+            }
+            // A two-way port often has the same value on both legs.
+            let tracked = |mut texts: Vec<String>| {
+                if texts.iter().all(|text| *text == texts[0]) {
+                    Tracked::One(texts.remove(0))
+                } else {
+                    Tracked::Several(texts)
+                }
+            };
+            values.into_iter().map(|(name, texts)| (name, tracked(texts))).collect()
+        };
+        Run {
+            id: run.id,
+            flow_id: run.flow,
+            parent_id: run.parent,
+            application: application.to_string(),
+            port: port.to_string(),
+            status: run.status,
+            message_type: run.message_type.as_deref().map(str::to_owned),
+            started_at: Time(run.id.time()),
+            error: run.error,
+            promoted: group("promoted."),
+            variables: group("variable."),
         }
     }
-    described
 }
 
-fn read_id(text: &str) -> Result<Id, Problem> {
-    text.parse().map_err(|cause| bus::Error::NotFound(cause).into())
-}
-
-/// A slip must not widen what is acted on, so nothing is passed over here.
-fn read_bulk_filter(parameters: Vec<(String, String)>) -> Result<Filter, Problem> {
-    if let Some((name, _)) = parameters.iter().find(|(_, value)| value.is_empty()) {
-        return Err(Problem::bad_request(format!("`{name}` is empty")));
+impl From<bus::RunDetail> for RunWithSteps {
+    fn from(detail: bus::RunDetail) -> RunWithSteps {
+        let run = Run::from(detail.summary);
+        let steps = detail.trail.steps.into_iter().map(|step| Step {
+            stage: step.stage,
+            time: Time(run.started_at.0 + jiff::SignedDuration::from_micros(step.at)),
+            message_type: step.message_type.as_deref().map(str::to_owned),
+            detail: step.detail.as_deref().map(str::to_owned),
+            error: step.error,
+            has_body: step.kept,
+        });
+        let due_at = detail.due_at.filter(|_| run.status == Status::Waiting).map(Time);
+        RunWithSteps { steps: steps.collect(), attempts: detail.attempts, due_at, run }
     }
-    match read_filter(parameters)? {
-        (_, Some(_)) => Err(Problem::bad_request("`limit` is only for searching")),
-        (Filter { application: None, .. }, _) => Err(Problem::bad_request("name the `application`")),
-        (filter, None) => Ok(filter),
-    }
-}
-
-fn read_filter(parameters: Vec<(String, String)>) -> Result<(Filter, Option<usize>), Problem> {
-    let (mut filter, mut limit) = (Filter::default(), None);
-    for (name, value) in parameters.into_iter().filter(|(_, value)| !value.is_empty()) {
-        let wrong = |cause: String| Problem::bad_request(format!("`{name}`: {cause}"));
-        match name.as_str() {
-            "application" => filter.application = Some(value),
-            "port" => filter.port = Some(value),
-            "message_type" => filter.message_type = Some(value),
-            "status" => {
-                filter.statuses.extend(value.split(',').map(read_status).collect::<Result<Vec<_>, _>>().map_err(wrong)?)
-            }
-            "flow_id" => filter.flow = Some(value.parse().map_err(wrong)?),
-            "next" => filter.before = Some(value.parse().map_err(wrong)?),
-            "from" => filter.from = Some(read_time(&value).map_err(wrong)?),
-            "to" => filter.to = Some(read_time(&value).map_err(wrong)?),
-            "limit" => {
-                let number = value.parse().ok().filter(|number| (1..=LARGEST_LIMIT).contains(number));
-                limit = Some(number.ok_or_else(|| wrong(format!("give a number from 1 to {LARGEST_LIMIT}")))?);
-            }
-            _ if name.starts_with("promoted.") || name.starts_with("variable.") => filter.terms.push((name, value)),
-            _ => return Err(wrong(format!("there is no such filter; {}", model::suggest(&name, PARAMETERS)))),
-        }
-    }
-    Ok((filter, limit))
-}
-
-fn read_status(text: &str) -> Result<Status, String> {
-    let names = Status::ALL.map(|status| status.to_string());
-    let position = names.iter().position(|name| name == text.trim());
-    position
-        .map(|at| Status::ALL[at])
-        .ok_or_else(|| format!("`{text}` is not a status; {}", model::suggest(text, names.iter().map(String::as_str))))
-}
-
-/// In an address, the `+` of an offset that nobody escaped arrives as a space.
-fn read_time(text: &str) -> Result<jiff::Timestamp, String> {
-    let time = if text.contains('T') { text.replace(' ', "+") } else { format!("{text}T00:00Z") };
-    time.parse().map_err(|_| format!("`{text}` is not a time; write it like 2027-01-31T08:00:00Z, or as a date in UTC"))
 }

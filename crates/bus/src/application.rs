@@ -13,6 +13,7 @@ use store::{ApplicationId, PortId, Variables};
 
 use crate::Core;
 use crate::callers::Callers;
+use crate::meter::Meter;
 use crate::queue::Queue;
 use crate::receivers::Receivers;
 
@@ -26,6 +27,7 @@ pub(crate) struct App {
     /// instead of conflicting.
     pub variables_turn: tokio::sync::Mutex<()>,
     pub callers: Callers,
+    pub meter: Meter,
     receivers: Receivers,
 }
 
@@ -56,6 +58,7 @@ impl App {
             variables: Mutex::new(variables),
             variables_turn: Default::default(),
             callers: Callers::default(),
+            meter: Meter::default(),
             receivers: Receivers::default(),
         })
     }

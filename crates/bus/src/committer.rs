@@ -207,7 +207,7 @@ impl Worker {
 
     fn watch(&mut self, queue: &Arc<Queue>, due_at: i64) {
         queue.note_backlog(due_at);
-        self.watched.entry(queue.id).or_insert_with(|| queue.clone());
+        self.watched.insert(queue.id, queue.clone());
     }
 
     fn ask_queues(&mut self, now: i64) -> (Vec<(Arc<Queue>, Due)>, Option<i64>) {
@@ -249,11 +249,15 @@ fn deliver(
     hungry: Vec<(Arc<Queue>, Due)>,
     committed: Committed,
 ) {
+    let now = jiff::Timestamp::now();
     for ((mut submission, slots), repeat) in group.into_iter().zip(slots).zip(committed.repeats) {
         for ((queue, job), slot) in std::mem::take(&mut submission.rows).into_iter().zip(slots) {
             if let (Some(job), Some(slot), None) = (job, slot, repeat) {
                 queue.push(job, slot);
             }
+        }
+        if let (Some((app, _)), None) = (&submission.basis, repeat) {
+            app.meter.record(submission.change.ended(), now);
         }
         submission.tell(Ok(repeat));
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use model::document::Tracking;
 use model::{Entry, Id, Lineage, Message, Progress, Status, Trail};
 use stages::{Host, Outcome, Published, Surroundings};
-use store::{Change, Finished, Key, Pending, RunInfo, StoredMessage, Terms, now_millis};
+use store::{Change, Finished, Key, Pending, RunInfo, StepBody, StoredMessage, Terms, now_millis};
 
 use crate::application::{App, Live};
 use crate::callers::{Answer, Caller, Whereabouts};
@@ -219,7 +219,7 @@ impl Draft {
         let clean =
             status == Status::Completed && error.is_none() && !progress.trail.steps.iter().any(|step| step.kept);
         if clean && tracking == Tracking::OnlyOnError {
-            return self.change().untracked.push((job.queue.id, status));
+            return self.change().untracked.push((job.id, job.queue.id));
         }
         if status != Status::Completed || tracking == Tracking::EnabledWithBody {
             self.keep_bodies(job.id, &mut progress.trail);
@@ -277,7 +277,7 @@ impl Draft {
         for (number, step) in trail.steps.iter_mut().enumerate() {
             if let Some(body) = step.body.take() {
                 step.kept = true;
-                self.change().step_bodies.push((run, number, body));
+                self.change().step_bodies.push(StepBody::new(run, number, body, step.envelope.take().as_deref()));
             }
         }
     }

@@ -2,13 +2,12 @@
 
 use foldhash::{HashMap, HashSet};
 use model::document::{PortKind, State};
-use model::{Body, Envelope, Id, Json, Message, Name, Stage, Status};
-use stages::{Explanation, Surroundings};
-use store::{Filter, RunDetail, RunSummary};
+use model::{Id, Name, Status};
+use store::{Cause, Filter, RunDetail, RunSummary};
 
 use crate::application::App;
 use crate::callers::Whereabouts;
-use crate::{Bus, Error, Result};
+use crate::{Bus, Error, Result, Sample};
 
 pub struct PortReport {
     pub name: Name,
@@ -23,16 +22,12 @@ pub struct PortReport {
 impl Bus {
     /// Each Application's name and revision, and whether it is running.
     pub async fn applications(&self) -> Result<Vec<(Name, i64, bool)>> {
-        let stored = self.core().store.applications(None).await?.into_iter();
+        let stored = self.core().store.applications().await?.into_iter();
         Ok(stored.map(|stored| (stored.name.clone(), stored.revision, self.app(&stored.name).is_ok())).collect())
     }
 
-    /// The current document, without its secrets, and its revision.
-    pub async fn document(&self, application: &str) -> Result<(Json, i64)> {
-        let stored = self.core().store.applications(Some(application)).await?.pop();
-        stored
-            .map(|stored| (stored.document, stored.revision))
-            .ok_or_else(|| Error::NotFound(format!("there is no Application `{application}`")))
+    pub fn running_applications(&self) -> Vec<Name> {
+        self.0.applications.read().keys().cloned().collect()
     }
 
     /// How many runs the Application has ever had in each status, indexed by [`Status`].
@@ -83,40 +78,24 @@ impl Bus {
 
     pub async fn run(&self, id: Id) -> Result<RunDetail> {
         let found = self.core().store.run(id).await?;
-        let mut detail =
-            found.ok_or_else(|| Error::NotFound(format!("there is no run {id}, or nothing was kept of it")))?;
+        let mut detail = found.ok_or_else(|| Error::no_run(id))?;
         mark_running(&mut detail.summary, &self.running());
         Ok(detail)
     }
 
-    /// The body at one step. With none named, it is the one that the run holds, or that entered its failed leg, or
-    /// that it started with.
-    pub async fn body(&self, id: Id, step: Option<usize>) -> Result<Body> {
-        let store = &self.core().store;
-        if step.is_none()
-            && let Some(held) = store.pending_body(id).await?
-        {
-            return Ok(held);
-        }
-        let detail = self.run(id).await?;
-        let kept = || detail.trail.steps.iter().enumerate().filter(|(_, step)| step.kept);
-        let entered = kept().rfind(|(_, step)| matches!(step.stage, Stage::Response | Stage::Operator));
-        let usual = entered.filter(|_| detail.summary.run.status != Status::Completed).or_else(|| kept().next());
-        let body = match step.or(usual.map(|(number, _)| number)) {
-            Some(step) => store.step_body(id, step).await?,
-            None => None,
-        };
-        body.ok_or_else(|| Error::NotFound("no body was kept; `tracking: enabled_with_body` keeps them".into()))
+    /// The commonest causes among the held runs that pass `filter`.
+    pub async fn causes(&self, filter: &Filter) -> Result<Vec<Cause>> {
+        Ok(self.core().store.causes(filter).await?)
     }
 
-    /// Says how each subscription would judge this message, without publishing it.
-    pub fn explain(&self, application: &str, envelope: Envelope, body: String) -> Result<Explanation> {
-        let app = self.app(application)?;
-        let (live, variables) = (app.live(), app.variables.lock().values.clone());
-        let message_type = live.revision.message_type(envelope.message_type.as_deref().unwrap_or_default());
-        let body = message_type.and_then(|message_type| message_type.write(body)).map_err(Error::BadInput)?;
-        let around = Surroundings::new(&live.revision, variables, app.core.node.seed, app.core.ids.next());
-        Ok(tokio::task::block_in_place(|| around.explain(Message { envelope, body })))
+    /// How many waiting and held runs pass `filter`.
+    pub async fn count_pending(&self, filter: &Filter) -> Result<u64> {
+        Ok(self.core().store.count_pending(filter).await?)
+    }
+
+    /// The runs that have ended on this node: in all, and in each recent sample.
+    pub fn traffic(&self, application: &str) -> Result<(Sample, Vec<(i64, Sample)>)> {
+        self.app(application).map(|app| (app.meter.total(), app.meter.recent()))
     }
 
     async fn count_runs(&self, app: &App) -> Result<HashMap<Name, [u64; Status::ALL.len()]>> {

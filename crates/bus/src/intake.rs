@@ -144,7 +144,7 @@ async fn accept(app: Arc<App>, mut job: Job, mut errand: Errand) -> Result<Recei
 async fn record_repeat(app: &Arc<App>, job: &Job, arrival: &Arrival, first: Id) -> Result<(), Refusal> {
     let live = app.live();
     let mut pass = Pass::begin(app, &live, job).await.map_err(refusal)?;
-    pass.run.step(Stage::Adapter, &job.message).body = Some(job.message.body.clone());
+    pass.run.step(Stage::Adapter, &job.message).enter(&job.message);
     pass.run.step(Stage::Deduplicate, &job.message).detail =
         Some(arcstr::format!("a repeat of flow {first}, so not published"));
     let outcome = pass.run.end(Status::Completed, job.message.clone());

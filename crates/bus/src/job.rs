@@ -51,7 +51,7 @@ impl Job {
         // The body of the first step is not stored while the run's own message is that body.
         let first = progress.trail.steps.first_mut().filter(|step| !step.kept && row.message.is_some());
         if let Some(step) = first.filter(|_| progress.solicited.is_none()) {
-            step.body = Some(message.body.clone());
+            step.enter(&message);
         }
         Job {
             parent: row.run.parent,

@@ -8,9 +8,11 @@ mod application;
 mod callers;
 mod committer;
 mod draft;
+mod edit;
 mod inspect;
 mod intake;
 mod job;
+mod meter;
 mod operate;
 mod pass;
 mod queue;
@@ -19,12 +21,14 @@ mod republishes;
 mod request;
 mod save;
 mod send;
+mod tracked;
 mod upkeep;
 
 pub use inspect::PortReport;
+pub use meter::{DURATION_BOUNDS, SAMPLE_SECONDS, Sample};
 pub use operate::Action;
-pub use save::{Save, Saved};
-pub use store::{Filter, RunDetail, RunSummary, SecretKey};
+pub use save::{Change, Saved};
+pub use store::{Audited, Cause, Filter, Record, Records, RunDetail, RunSummary, SecretKey};
 pub use store::{back_up, restore};
 pub use upkeep::Retention;
 
@@ -101,6 +105,8 @@ pub enum Error {
     Stale { current: i64 },
     #[error("{0}")]
     BadInput(String),
+    #[error("{0}")]
+    Forbidden(String),
     #[error(transparent)]
     Store(#[from] store::Error),
 }
@@ -174,6 +180,10 @@ impl Bus {
         core.store.close().await;
     }
 
+    pub fn records(&self) -> Records {
+        Records::new(self.core().store.clone(), self.core().writer.clone())
+    }
+
     pub fn limits(&self) -> &Limits {
         &self.core().limits
     }
@@ -191,17 +201,29 @@ impl Bus {
     }
 
     fn app(&self, name: &str) -> Result<Arc<App>> {
-        let applications = self.0.applications.read();
-        applications.get(name).cloned().ok_or_else(|| {
-            let known = model::suggest(name, applications.keys().map(Name::as_str));
-            Error::NotFound(format!("no Application `{name}` is running; {known}"))
-        })
+        self.0.applications.read().get(name).cloned().ok_or_else(|| Error::no_application(name))
     }
 
     /// Runs `work` to its end even if the caller stops waiting for it.
     async fn uninterrupted<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> T {
         self.core().runs.spawn(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
     }
+}
+
+impl Error {
+    pub fn no_run(id: model::Id) -> Error {
+        Error::NotFound(format!("there is no run {id}, or nothing was kept of it"))
+    }
+
+    /// It suggests no other name, since the asker may have no right to know of any.
+    pub fn no_application(name: &str) -> Error {
+        Error::NotFound(format!("no Application {} is running", expr::quote(name)))
+    }
+}
+
+/// Opens the records in a data folder, whether or not a server is running on it.
+pub async fn open_records(data_dir: &std::path::Path, secret_key: Option<SecretKey>) -> Result<Records> {
+    Ok(Store::open_records(data_dir, secret_key).await?)
 }
 
 impl Core {

@@ -47,11 +47,8 @@ impl Bus {
         }
     }
 
-    /// Acts on every run that passes `filter`, and returns their number. Without a status, that means the held ones.
+    /// Acts on every run that passes `filter`, and returns their number. It must name its statuses.
     pub async fn act_on_runs(&self, mut filter: Filter, action: Action, by: &str) -> Result<u64> {
-        if filter.statuses.is_empty() {
-            filter.statuses = vec![Status::Error, Status::Suspended];
-        }
         let allowed =
             |status: &Status| status.is_held() || *status == Status::Waiting && matches!(action, Action::Terminate);
         if let Some(status) = filter.statuses.iter().find(|status| !allowed(status)) {

@@ -3,66 +3,102 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use model::document::{PortKind, State, secrets};
-use model::{Json, Location, Name, Problem};
+use model::document::{Difference, PortKind, References, differences, secrets};
+use model::{Json, Location, Problem};
 use stages::Revision;
 use store::{Saving, Variables};
 
 use crate::application::{App, Compiled};
 use crate::{Bus, Error, Result};
 
-pub struct Save {
-    /// The whole Application. A secret or a `state` that it leaves out keeps its value.
-    pub document: Json,
-    /// Refuses the save unless this is the current revision. 0 stands for no Application.
-    pub based_on: Option<i64>,
+/// Who makes a change, and on what terms.
+#[derive(Debug, Clone)]
+pub struct Change {
     pub author: String,
+    /// Whether the author may change authentications, or where they are sent.
+    pub may_edit_authentications: bool,
+    /// Refuses the change unless this is the current revision. 0 stands for no Application.
+    pub based_on: Option<i64>,
+    /// Checks it and says what would differ, but saves nothing.
+    pub dry_run: bool,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Saved {
     pub revision: i64,
-    pub created: bool,
+    pub differences: Vec<Difference>,
+}
+
+/// What an edit makes of the current revision.
+pub(crate) struct Edited {
+    /// A secret or a `state` that it leaves out keeps its value.
+    pub document: Json,
+    pub kind: EditKind,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum EditKind {
+    Ordinary,
+    /// It changes a name, and so nothing about where any secret goes.
+    Rename {
+        section: String,
+        old: String,
+        new: String,
+    },
+    Delete,
+}
+
+impl Change {
+    /// By someone who may do anything.
+    pub fn by(author: &str) -> Change {
+        Change { author: author.into(), may_edit_authentications: true, based_on: None, dry_run: false }
+    }
 }
 
 impl Bus {
-    /// Validates the document and, if anything differs, makes it the new revision and puts it to work.
-    pub async fn save(&self, save: Save) -> Result<Saved> {
-        let bus = self.clone();
+    /// Validates the whole Application and, if anything differs, makes it the new revision and puts it to work.
+    pub async fn save(&self, document: Json, change: Change) -> Result<Saved> {
+        let name = document["application"].as_str().unwrap_or_default().to_owned();
+        self.edit(&name, change, |_| Ok(Edited { document, kind: EditKind::Ordinary })).await
+    }
+
+    /// Saves what `edit` makes of the current document, which it gets with its secrets. No other save comes between.
+    pub(crate) async fn edit(
+        &self,
+        name: &str,
+        change: Change,
+        edit: impl FnOnce(Option<Json>) -> Result<Edited> + Send + 'static,
+    ) -> Result<Saved> {
+        let (bus, name) = (self.clone(), name.to_owned());
         self.uninterrupted(async move {
             let _saving = bus.0.saving.lock().await;
-            bus.save_now(save).await
+            let previous = bus.core().store.application(&name, None).await?;
+            let existing = previous.as_ref().filter(|previous| !previous.deleted);
+            let current = existing.map_or(0, |existing| existing.revision);
+            if change.based_on.is_some_and(|based_on| based_on != current) {
+                return Err(Error::Stale { current });
+            }
+            let edited = edit(existing.map(store::Application::with_secrets))?;
+            bus.save_now(&name, previous, edited, &change).await
         })
         .await
     }
 
-    /// Changes one port's state, as a new revision.
-    pub async fn set_state(&self, application: &str, port: &str, state: State, author: &str) -> Result<Saved> {
-        let (bus, app, port, author) = (self.clone(), self.app(application)?, Name::from(port), author.to_owned());
-        self.uninterrupted(async move {
-            let _saving = bus.0.saving.lock().await;
-            let live = app.live();
-            let Some((current, _)) = live.port(&port) else {
-                let known = model::suggest(&port, live.revision.ports.keys().map(Name::as_str));
-                return Err(Error::NotFound(format!("there is no port `{port}`; {known}")));
-            };
-            let mut document = live.document.clone();
-            if current.state != state {
-                document["ports"][port.as_str()]["state"] = serde_json::json!(state);
-            }
-            bus.save_now(Save { document, based_on: None, author }).await
-        })
-        .await
+    /// Compiles a draft of an Application as a save would, for trying it out.
+    pub async fn draft(&self, mut document: Json, may_edit_authentications: bool) -> Result<Revision> {
+        let previous =
+            self.core().store.application(document["application"].as_str().unwrap_or_default(), None).await?;
+        self.accept(&mut document, previous.as_ref(), may_edit_authentications)
     }
 
     /// An Application that no longer compiles, say because a folder has left `file_roots`, does not stop the others.
     pub(crate) async fn load(&self) -> Result<()> {
         let store = &self.core().store;
-        for mut stored in store.applications(None).await? {
-            secrets::restore(&mut stored.document, &stored.secrets);
-            match self.compile(&stored.document) {
+        for stored in store.applications().await? {
+            let document = stored.with_secrets();
+            match self.compile(&document) {
                 Ok(revision) => {
-                    let compiled = Compiled { number: stored.revision, revision, document: stored.document, ports: store.ports(stored.id).await? };
+                    let compiled = Compiled { number: stored.revision, revision, document, ports: store.ports(stored.id).await? };
                     self.add(store.variables(stored.id).await?, compiled);
                 }
                 Err(problems) => problems.iter().for_each(|problem| {
@@ -73,24 +109,24 @@ impl Bus {
         Ok(())
     }
 
-    async fn save_now(&self, save: Save) -> Result<Saved> {
-        let (core, Save { mut document, based_on, author }) = (self.core(), save);
-        let name = document["application"].as_str().unwrap_or_default().to_owned();
-        let previous = core.store.applications(Some(&name)).await?.pop();
-        let current = previous.as_ref().map_or(0, |previous| previous.revision);
-        if based_on.is_some_and(|based_on| based_on != current) {
-            return Err(Error::Stale { current });
+    async fn save_now(
+        &self,
+        name: &str,
+        previous: Option<store::Application>,
+        edited: Edited,
+        change: &Change,
+    ) -> Result<Saved> {
+        let (core, Edited { mut document, kind }) = (self.core(), edited);
+        let trusted = change.may_edit_authentications || kind != EditKind::Ordinary;
+        let revision = self.accept(&mut document, previous.as_ref(), trusted)?;
+        let (running, based_on) = (self.app(name).ok(), previous.as_ref().map_or(0, |previous| previous.revision));
+        let before = previous.as_ref().map_or_else(|| serde_json::json!({}), store::Application::with_secrets);
+        let created = previous.as_ref().is_none_or(|previous| previous.deleted);
+        let unsaved =
+            Saved { revision: if created { 0 } else { based_on }, differences: differences(&before, &document) };
+        if running.is_some() && unsaved.differences.is_empty() && kind != EditKind::Delete {
+            return Ok(unsaved);
         }
-        if let Some(previous) = &previous {
-            secrets::restore(&mut document, &previous.secrets);
-            keep_states(&mut document, &previous.document);
-        }
-        let running = self.app(&name).ok();
-        // As text, because the order of keys matters: it is the order of assignments.
-        if running.as_ref().map(|app| app.live().document.to_string()) == Some(document.to_string()) {
-            return Ok(Saved { revision: current, created: false });
-        }
-        let revision = self.compile(&document).map_err(Error::Invalid)?;
 
         let mut writer = core.writer.lock().await;
         let mut variables = None;
@@ -98,10 +134,22 @@ impl Bus {
             self.check_stranding(previous, &revision).await?;
             variables = Some(core.store.variables(previous.id).await?);
         }
-        let ports = revision.ports.values().map(|port| (port.name.clone(), port.is_ordered())).collect();
-        let saved = writer
-            .save(&Saving { name: &name, document: &document, author: &author, based_on: current, ports })
-            .await?;
+        if change.dry_run {
+            return Ok(unsaved);
+        }
+        let saving = Saving {
+            name,
+            document: &document,
+            author: &change.author,
+            based_on,
+            ports: revision.ports.values().map(|port| (port.name.clone(), port.is_ordered())).collect(),
+            renamed_port: match &kind {
+                EditKind::Rename { section, old, new } if section == "ports" => Some((old, new)),
+                _ => None,
+            },
+            deletes: kind == EditKind::Delete,
+        };
+        let saved = writer.save(&saving).await?;
         let compiled = Compiled { number: saved.revision, revision, document, ports: saved.ports };
         let app = match running {
             Some(app) => {
@@ -115,8 +163,47 @@ impl Bus {
         };
         drop(writer);
         app.run_ports();
-        tracing::info!(application = name, revision = saved.revision, author, "saved");
-        Ok(Saved { revision: saved.revision, created: previous.is_none() })
+        if kind == EditKind::Delete {
+            self.0.applications.write().remove(name);
+        }
+        tracing::info!(application = name, revision = saved.revision, author = change.author, "saved");
+        Ok(Saved { revision: saved.revision, ..unsaved })
+    }
+
+    /// Fills in what `document` leaves out, and compiles it. Unless its author is `trusted` with the authentications,
+    /// it may neither change one nor send one anywhere new, since a secret that is left out keeps its value.
+    fn accept(&self, document: &mut Json, previous: Option<&store::Application>, trusted: bool) -> Result<Revision> {
+        if let Some(previous) = previous {
+            secrets::restore(document, &previous.secrets);
+            keep_states(document, &previous.document);
+        }
+        let revision = self.compile(document).map_err(Error::Invalid)?;
+        if trusted {
+            return Ok(revision);
+        }
+        let live = self.app(&revision.name).ok().map(|app| app.live());
+        let allowed = live
+            .as_ref()
+            .map(|live| References::new(&live.document, &live.revision.references).exposures())
+            .unwrap_or_default();
+        let exposed = References::new(document, &revision.references)
+            .exposures()
+            .difference(&allowed)
+            .next()
+            .map(|(name, _)| name.to_string());
+        let before = previous.map(store::Application::with_secrets).unwrap_or_default();
+        let names = [&before, &*document]
+            .into_iter()
+            .flat_map(|either| either["authentications"].as_object())
+            .flat_map(|all| all.keys());
+        let changed =
+            names.into_iter().find(|name| before["authentications"][name] != document["authentications"][name]);
+        match changed.cloned().or(exposed) {
+            Some(name) => Err(Error::Forbidden(format!(
+                "changing the authentication `{name}`, or where it is sent, needs the `authentications` permission"
+            ))),
+            None => Ok(revision),
+        }
     }
 
     fn add(&self, variables: Variables, compiled: Compiled) -> Arc<App> {
@@ -131,14 +218,16 @@ impl Bus {
         let revision = tokio::task::block_in_place(|| stages::compile(document, &self.0.catalogue, self.limits()))?;
         let others: Vec<_> =
             self.apps().iter().map(|app| app.live()).filter(|live| live.revision.name != revision.name).collect();
-        let taken = others
-            .iter()
-            .flat_map(|live| live.revision.claims.iter().map(|(resource, _)| (resource, &live.revision.name)));
-        let taken: HashMap<_, _> = taken.collect();
-        let clashes = revision.claims.iter().filter_map(|(resource, location)| {
-            let message = format!("{resource} is already taken by the Application {}", taken.get(resource)?);
-            Some(Problem { location: location.clone(), message })
-        });
+        let taken: foldhash::HashSet<_> =
+            others.iter().flat_map(|live| &live.revision.claims).map(|(resource, _)| resource).collect();
+        // The other one is not named, since the author may have no right to know of it.
+        let clashes =
+            revision.claims.iter().filter(|(resource, _)| taken.contains(resource)).map(|(resource, location)| {
+                Problem {
+                    location: location.clone(),
+                    message: format!("{resource} is already taken by another Application"),
+                }
+            });
         let clashes: Vec<_> = clashes.collect();
         if clashes.is_empty() { Ok(revision) } else { Err(clashes) }
     }

@@ -1,4 +1,4 @@
-//! Watching the disk, and retention.
+//! Watching the disk, retention, and the search index.
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -9,7 +9,12 @@ use model::Id;
 use crate::{Bus, Core, Result, operate};
 
 const DISK_CHECK: Duration = Duration::from_millis(500);
-const RETENTION_CHECK: Duration = Duration::from_secs(2);
+const CHORES_CHECK: Duration = Duration::from_secs(2);
+/// While there is much to do, upkeep rests this many times as long as it works, to leave room for traffic.
+const REST_PER_WORK: u32 = 3;
+/// Most runs have finished by this age, so a block of older ones seldom has to be indexed twice.
+const SETTLED: Duration = Duration::from_secs(2);
+const BLOCKS_AT_ONCE: usize = 4;
 
 /// What Tracking keeps. The oldest runs go first. Held runs stay, unless their senders were refused.
 #[derive(Debug, Clone, Copy)]
@@ -37,13 +42,12 @@ pub(crate) fn start(bus: &Bus) {
     let bus = bus.clone();
     bus.clone().core().receivers.spawn(async move {
         let closing = &bus.core().closing;
-        while closing.run_until_cancelled(tokio::time::sleep(RETENTION_CHECK)).await.is_some() {
-            while !closing.is_cancelled()
-                && retain(&bus)
-                    .await
-                    .inspect_err(|error| tracing::debug!("retention must wait: {error}"))
-                    .unwrap_or(false)
-            {}
+        let mut pause = CHORES_CHECK;
+        while closing.run_until_cancelled(tokio::time::sleep(pause)).await.is_some() {
+            let began = std::time::Instant::now();
+            let more = async { Ok::<_, crate::Error>(retain(&bus).await? | index(bus.core()).await?) }.await;
+            let more = more.inspect_err(|error| tracing::debug!("upkeep must wait: {error}")).unwrap_or(false);
+            pause = if more { (began.elapsed() * REST_PER_WORK).min(CHORES_CHECK) } else { CHORES_CHECK };
         }
     });
 }
@@ -74,4 +78,21 @@ async fn retain(bus: &Bus) -> Result<bool> {
         forgotten = core.writer.lock().await.forget(last).await?;
     }
     Ok(core.writer.lock().await.tidy().await? || forgotten > 0)
+}
+
+/// Brings a few blocks of the search index up to date. Returns whether there may be more to do.
+async fn index(core: &Core) -> Result<bool> {
+    let mut added = 0;
+    while added < BLOCKS_AT_ONCE
+        && let Some(last) = core.store.next_block(Id::at(Timestamp::now() - SETTLED)).await?
+    {
+        core.writer.lock().await.add_block(last).await?;
+        added += 1;
+    }
+    let stale = core.store.stale_blocks().await?;
+    for block in stale.iter().rev().take(BLOCKS_AT_ONCE) {
+        let filter = core.store.build_filter(*block).await?;
+        core.writer.lock().await.set_filter(*block, &filter).await?;
+    }
+    Ok(added == BLOCKS_AT_ONCE || stale.len() > BLOCKS_AT_ONCE)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bigdecimal::Zero;
 
 use crate::parse::Parser;
-use crate::syntax::{Node, Operand, Operator};
+use crate::syntax::{Comparison, Node, Operand, Operator};
 use crate::{Error, Names, Result, Scope, Source, Syntax, Token, Value, compare, fail, number};
 
 /// A compiled expression, such as a subscription. Cheap to clone.
@@ -22,6 +22,8 @@ pub struct Clause {
     pub result: Result<bool>,
     /// Each token that the clause reads, by its spelling.
     pub values: Vec<(String, Value)>,
+    /// If it is false: two values that `==` finds unequal only for their letter case or surrounding space.
+    pub near_miss: Option<(String, String)>,
 }
 
 impl Expression {
@@ -55,7 +57,13 @@ impl Expression {
         let clause = |node: &Node, text: &str| {
             let mut values = vec![];
             node.collect_values(scope, &mut values);
-            Clause { text: text.into(), result: node.holds(scope), values }
+            let result = node.holds(scope);
+            Clause {
+                text: text.into(),
+                near_miss: (result == Ok(false)).then(|| node.near_miss(scope)).flatten(),
+                result,
+                values,
+            }
         };
         match &*self.root {
             Node::And(operands) | Node::Or(operands) => operands.iter().map(|o| clause(&o.node, &o.text)).collect(),
@@ -96,6 +104,20 @@ impl Node {
             Node::Arithmetic(operator, left, right) => compute(*operator, &left.value(scope)?, &right.value(scope)?)?,
             Node::Call(function, arguments) => function.call(arguments, scope)?,
         })
+    }
+
+    fn near_miss(&self, scope: &dyn Scope) -> Option<(String, String)> {
+        let Node::Compare(Comparison::Equal, left, right) = self else {
+            return self.children().find_map(|child| child.near_miss(scope));
+        };
+        let (left, right) = (left.value(scope).ok()?, right.value(scope).ok()?);
+        let mut pairs = left
+            .items()
+            .iter()
+            .flat_map(|left| right.items().iter().map(move |right| (left.to_text(), right.to_text())));
+        let found =
+            pairs.find(|(left, right)| left != right && left.trim().to_lowercase() == right.trim().to_lowercase());
+        found.map(|(left, right)| (left.into(), right.into()))
     }
 
     fn collect_values(&self, scope: &dyn Scope, values: &mut Vec<(String, Value)>) {

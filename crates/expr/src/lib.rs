@@ -23,7 +23,7 @@ pub use functions::built_in_functions;
 pub use index::Index;
 pub use select::Namespaces;
 pub use template::{Part, Place, Template, is_formula};
-pub use token::{ErrorField, Source, Token};
+pub use token::{Artifact, ErrorField, Source, Token};
 pub use value::{Syntax, Tree, Value};
 
 /// The name of anything in an Application. Cheap to clone.
@@ -45,6 +45,8 @@ pub trait Names {
     fn namespaces(&self) -> &[Namespaces];
     /// Told when the text calls `now()`.
     fn reads_clock(&self) {}
+    /// Told which bytes of the text may be the name of an artifact.
+    fn refers(&self, _to: Artifact, _span: std::ops::Range<usize>) {}
 }
 
 /// The values that tokens have for one message at one point of a leg.

@@ -1,10 +1,12 @@
 //! Text to [`Node`], by recursive descent.
 
+use std::ops::Range;
+
 use crate::functions::Function;
 use crate::select::TypedPath;
 use crate::syntax::{Comparison, Node, Operand, Operator};
 use crate::token::ROOTS;
-use crate::{Error, Names, Result, Token, Value, number, quote};
+use crate::{Artifact, Error, Names, Result, Source, Token, Value, number, quote};
 
 /// Keeps parsing and evaluation far from the end of the stack.
 const MAX_DEPTH: usize = 100;
@@ -25,6 +27,8 @@ pub(crate) struct Parser<'a> {
     names: &'a dyn Names,
     /// Unknown names do not stop the parse, so that one save reports them all.
     errors: Vec<Error>,
+    /// Where each quoted text so far stands, without its quotes.
+    quoted: Vec<Range<usize>>,
 }
 
 impl<'a> Parser<'a> {
@@ -33,7 +37,7 @@ impl<'a> Parser<'a> {
         names: &'a dyn Names,
         parse: impl FnOnce(&mut Parser<'a>) -> Result<T>,
     ) -> std::result::Result<T, Vec<Error>> {
-        let mut parser = Parser { text, at: 0, depth: 0, names, errors: vec![] };
+        let mut parser = Parser { text, at: 0, depth: 0, names, errors: vec![], quoted: vec![] };
         match parse(&mut parser) {
             Ok(parsed) if parser.errors.is_empty() => return Ok(parsed),
             Ok(_) => {}
@@ -93,6 +97,7 @@ impl<'a> Parser<'a> {
     }
 
     fn comparison(&mut self) -> Result<Node> {
+        let earlier_quoted = self.quoted.len();
         let left = Box::new(self.sum()?);
         let comparison = match COMPARISONS.iter().find(|(symbol, _)| self.eat(symbol)) {
             Some((_, comparison)) => *comparison,
@@ -100,6 +105,16 @@ impl<'a> Parser<'a> {
             None => return Ok(*left),
         };
         let right = Box::new(self.sum()?);
+        for (one, other) in [(&left, &right), (&right, &left)] {
+            if let (Node::Token { token, .. }, Node::Literal(_) | Node::List(_)) = (&**one, &**other) {
+                let spans = self.quoted[earlier_quoted..].iter().cloned();
+                token
+                    .source
+                    .names_a()
+                    .into_iter()
+                    .for_each(|kind| spans.clone().for_each(|span| self.names.refers(kind, span)));
+            }
+        }
         let negated = comparison == Comparison::NotEqual;
         let is_null = |node: &Node| matches!(node, Node::Literal(Value::Missing));
         Ok(match comparison {
@@ -170,7 +185,9 @@ impl<'a> Parser<'a> {
 
     fn named(&mut self) -> Result<Node> {
         let name = self.dotted_name();
+        let end = self.at;
         if self.eat("(") {
+            self.names.refers(Artifact::Function, end - name.trim_start_matches("Function.").len()..end);
             let arguments = self.list(")")?;
             return Ok(match Function::resolve(name, &arguments, self.names) {
                 Ok(function) => Node::Call(function, arguments),
@@ -181,7 +198,18 @@ impl<'a> Parser<'a> {
             "true" | "false" => Node::Literal(Value::Boolean(name == "true")),
             "null" => Node::Literal(Value::Missing),
             _ => match Token::parse(name).and_then(|token| Ok((self.names.token(&token)?, token))) {
-                Ok((fixed, token)) => Node::Token { token, text: name.into(), fixed },
+                Ok((fixed, token)) => {
+                    match &token.source {
+                        Source::Variable(name) => self.names.refers(Artifact::Variable, end - name.len()..end),
+                        Source::Constant(name) => self.names.refers(Artifact::Constant, end - name.len()..end),
+                        Source::Promoted { message_type: Some(qualifier), name } => {
+                            let dot = end - name.len() - 1;
+                            self.names.refers(Artifact::MessageType, dot - qualifier.len()..dot);
+                        }
+                        _ => {}
+                    }
+                    Node::Token { token, text: name.into(), fixed }
+                }
                 Err(error) => self.unknown(error),
             },
         })
@@ -253,7 +281,8 @@ impl<'a> Parser<'a> {
         let mut text = String::new();
         while let Some(character) = characters.next() {
             if character == delimiter {
-                self.at = self.text.len() - characters.as_str().len();
+                let start = std::mem::replace(&mut self.at, self.text.len() - characters.as_str().len());
+                self.quoted.push(start + 1..self.at - 1);
                 return Ok(text);
             }
             match (character == '\\').then(|| characters.next()).flatten() {

@@ -40,6 +40,16 @@ pub enum ErrorField {
     ResponseBody,
 }
 
+/// The things of an Application that an expression can name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Artifact {
+    Constant,
+    Variable,
+    MessageType,
+    Function,
+    Port,
+}
+
 pub(crate) const ROOTS: [&str; 10] =
     ["Message", "Promoted", "Variable", "Constant", "Config", "Context", "Split", "Error", "Request", "Function"];
 
@@ -59,6 +69,17 @@ const FIXED: [(&str, Source); 14] = [
     ("Error.StatusCode", Source::Error(ErrorField::StatusCode)),
     ("Error.ResponseBody", Source::Error(ErrorField::ResponseBody)),
 ];
+
+impl Source {
+    /// What its value is the name of, if it is a name.
+    pub(crate) fn names_a(&self) -> Option<Artifact> {
+        match self {
+            Source::MessageType | Source::Error(ErrorField::MessageType) => Some(Artifact::MessageType),
+            Source::PortName | Source::Error(ErrorField::Port) => Some(Artifact::Port),
+            _ => None,
+        }
+    }
+}
 
 impl Token {
     /// Reads a dotted name such as `Promoted.Order.Id`.

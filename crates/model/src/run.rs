@@ -5,10 +5,10 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Body, Id, Name, Promotions, Values};
+use crate::{Body, Envelope, Id, Message, Name, Promotions, Values};
 
 /// The numbers are stored.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Waiting = 0,
@@ -21,7 +21,7 @@ pub enum Status {
     Terminated = 6,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 pub enum Stage {
     Adapter,
     Deduplicate,
@@ -115,6 +115,9 @@ pub struct Step {
     /// The body that entered a leg here, or that this step wrote. It is stored apart, if at all.
     #[serde(skip)]
     pub body: Option<Body>,
+    /// The rest of a message that entered a leg here. It is stored with the body.
+    #[serde(skip)]
+    pub envelope: Option<Box<Envelope>>,
     /// Whether that body is stored.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub kept: bool,
@@ -181,6 +184,13 @@ impl Progress {
     }
 }
 
+impl Step {
+    /// Notes that `message` enters a leg at this step.
+    pub fn enter(&mut self, message: &Message) {
+        (self.body, self.envelope) = (Some(message.body.clone()), Some(Box::new(message.envelope.clone())));
+    }
+}
+
 impl Trail {
     pub fn is_empty(&self) -> bool {
         self.steps.is_empty()
@@ -190,7 +200,16 @@ impl Trail {
     pub fn push(&mut self, run: Id, stage: Stage, message_type: Option<&Name>) -> &mut Step {
         let at = (Timestamp::now().as_microsecond() - run.time().as_microsecond()).max(0);
         let message_type = message_type.cloned();
-        self.steps.push_mut(Step { stage, at, message_type, detail: None, error: None, body: None, kept: false })
+        self.steps.push_mut(Step {
+            stage,
+            at,
+            message_type,
+            detail: None,
+            error: None,
+            body: None,
+            envelope: None,
+            kept: false,
+        })
     }
 
     pub fn push_failure(&mut self, run: Id, failure: &Failure) {

@@ -1,12 +1,13 @@
 //! What a port, adapter or component is given to compile its settings with.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
-use expr::{Expression, Names, Place, Template};
+use expr::{Artifact, Expression, Names, Place, Template};
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 
-use crate::document::{self, Application, Authentication};
+use crate::document::{self, Application, Authentication, Reference};
 use crate::{Json, Limits, Location, Name, Problems, suggest};
 
 /// A place in the document being compiled. Whatever is wrong is reported at that place and compiling goes on, so that
@@ -17,12 +18,22 @@ pub struct Setup<'a> {
     pub limits: &'a Limits,
     pub names: &'a dyn Names,
     pub problems: &'a Problems,
-    /// What ports have claimed with [`Setup::exclusive`].
-    pub claims: &'a RefCell<Vec<(String, Location)>>,
+    pub notes: &'a RefCell<Notes>,
     pub location: Location,
     /// Whether the port being compiled is two-way.
     pub two_way: bool,
 }
+
+/// What compiling learns about a document on the way.
+#[derive(Debug, Default)]
+pub struct Notes {
+    /// What ports have claimed with [`Setup::exclusive`].
+    pub claims: Vec<(String, Location)>,
+    pub references: Vec<Reference>,
+}
+
+/// Passes questions on, and notes the references in one text.
+struct Noting<'a>(&'a Setup<'a>, &'a str);
 
 impl<'a> Setup<'a> {
     pub fn at(&self, key: impl ToString) -> Setup<'a> {
@@ -44,16 +55,16 @@ impl<'a> Setup<'a> {
     }
 
     pub fn template(&self, text: &str) -> Template {
-        self.report(Template::compile(text, self.names)).unwrap_or_default()
+        self.report(Template::compile(text, &Noting(self, text))).unwrap_or_default()
     }
 
     pub fn expression(&self, text: &str) -> Option<Expression> {
-        self.report(Expression::compile(text, self.names))
+        self.report(Expression::compile(text, &Noting(self, text)))
     }
 
     /// A setting that is needed before there is a message, and so may hold no tokens but constants.
     pub fn fixed(&self, text: &str, place: Place) -> Option<String> {
-        let rendered = self.report(Template::compile(text, self.names))?.fixed(place);
+        let rendered = self.report(Template::compile(text, &Noting(self, text)))?.fixed(place);
         let varies = || expr::Error("only constants can be used here, since there is no message yet".into());
         self.check(rendered.unwrap_or_else(|| Err(varies())))
     }
@@ -64,6 +75,7 @@ impl<'a> Setup<'a> {
 
     /// Looks up `name` in `artifacts`, which is the document's `section`.
     pub fn find<'t, T>(&self, section: &str, artifacts: &'t IndexMap<Name, T>, name: &str) -> Option<&'t T> {
+        self.note(section, name, None);
         let found = artifacts.get(name);
         if found.is_none() && !self.problems.was_dropped(&Location::of(&[section, name])) {
             self.problem(format!(
@@ -76,10 +88,44 @@ impl<'a> Setup<'a> {
 
     /// Claims something that only one port on the server may have, such as `POST /orders`.
     pub fn exclusive(&self, resource: String) {
-        self.claims.borrow_mut().push((resource, self.location.clone()));
+        self.notes.borrow_mut().claims.push((resource, self.location.clone()));
+    }
+
+    fn note(&self, section: &str, name: &str, span: Option<Range<usize>>) {
+        let reference = Reference { section: section.into(), name: name.into(), location: self.location.clone(), span };
+        self.notes.borrow_mut().references.push(reference);
     }
 
     fn report<T>(&self, compiled: Result<T, Vec<expr::Error>>) -> Option<T> {
         compiled.map_err(|errors| errors.into_iter().for_each(|error| self.problem(error.0))).ok()
+    }
+}
+
+impl Names for Noting<'_> {
+    fn token(&self, token: &expr::Token) -> expr::Result<Option<expr::Value>> {
+        self.0.names.token(token)
+    }
+
+    fn function(&self, name: &str) -> expr::Result<()> {
+        self.0.names.function(name)
+    }
+
+    fn namespaces(&self) -> &[expr::Namespaces] {
+        self.0.names.namespaces()
+    }
+
+    fn reads_clock(&self) {
+        self.0.names.reads_clock();
+    }
+
+    fn refers(&self, to: Artifact, span: Range<usize>) {
+        let section = match to {
+            Artifact::Constant => "constants",
+            Artifact::Variable => "variables",
+            Artifact::MessageType => "message_types",
+            Artifact::Function => "functions",
+            Artifact::Port => "ports",
+        };
+        self.0.note(section, &self.1[span.clone()], Some(span));
     }
 }

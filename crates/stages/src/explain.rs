@@ -1,10 +1,10 @@
 //! Why a message matches a subscription or does not.
 
 use expr::Clause;
-use model::document::State;
+use model::document::{PortKind, ResponseFrom, State};
 use model::{Message, Name};
 
-use crate::Surroundings;
+use crate::{Port, Surroundings, View};
 
 pub struct Explanation {
     /// Why the message could not be published at all.
@@ -45,6 +45,51 @@ impl Surroundings<'_> {
             })
         });
         let hint = view.message_type().and_then(|known| known.namespace_hint(&message.body, view.limits().nesting));
-        Explanation { error, hints: hint.into_iter().collect(), subscriptions: subscriptions.collect() }
+        let subscriptions: Vec<_> = subscriptions.collect();
+        let hints = hint
+            .into_iter()
+            .chain(subscriptions.iter().filter_map(Explained::spelling_hint))
+            .chain(self.response_hints(&view));
+        Explanation { error, hints: hints.collect(), subscriptions }
+    }
+
+    /// A reply that comes in through another receive port starts a flow of its own, which `response_from: flow` ignores.
+    fn response_hints(&self, view: &View) -> Vec<String> {
+        let (ports, envelope) = (&self.revision.ports, &view.message.envelope);
+        let may_be_source = |port: &Port| match envelope.port.as_str() {
+            "" => port.adapter_type == envelope.message_type,
+            publisher => port.name == publisher,
+        };
+        let misses = |waiting: &&Port| {
+            let Some(answering) = waiting.answering.as_ref().filter(|answering| answering.from == ResponseFrom::Flow)
+            else {
+                return false;
+            };
+            let could_hold = |clause: &Clause| clause.result == Ok(true) || clause.text.contains("Request.");
+            ports.values().any(|port| port.kind == PortKind::Receive && port.answering.is_none() && may_be_source(port))
+                && answering.subscription.explain(view).iter().all(could_hold)
+        };
+        let hint = |port: &Port| {
+            format!(
+                "{} takes a response only from its request's own flow; to answer it with this message, give it `response_from: bus`",
+                port.name
+            )
+        };
+        ports.values().filter(misses).map(hint).collect()
+    }
+}
+
+impl Explained {
+    fn spelling_hint(&self) -> Option<String> {
+        let (one, other) =
+            self.clauses.iter().find_map(|clause| clause.near_miss.as_ref()).filter(|_| self.matched == Ok(false))?;
+        let (difference, fix) =
+            if one.trim() == other.trim() { ("the space around them", "trim") } else { ("letter case", "upper") };
+        Some(format!(
+            "{}: {} and {} differ only in {difference}; compare with {fix}(…)",
+            self.port,
+            expr::quote(one),
+            expr::quote(other)
+        ))
     }
 }

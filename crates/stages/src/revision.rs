@@ -20,6 +20,8 @@ pub struct Revision {
     pub limits: Limits,
     /// What its ports need for themselves on the whole server.
     pub claims: Vec<(String, Location)>,
+    /// Where the document names its artifacts.
+    pub references: Vec<model::document::Reference>,
     pub(crate) max_republishes: u64,
     pub(crate) types: HashMap<Name, Arc<MessageType>>,
     pub(crate) variables: HashMap<Name, Variable>,

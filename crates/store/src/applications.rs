@@ -7,12 +7,13 @@ use model::{Json, Name, Status, Values};
 use crate::sql::{Args, Row, args, damaged, fetch};
 use crate::{ApplicationId, Error, Key, PortId, Result, Store, Variables, Writer, now_millis};
 
-/// The current revision of an Application.
+/// One revision of an Application.
 #[derive(Debug)]
 pub struct Application {
     pub id: ApplicationId,
     pub name: Name,
     pub revision: i64,
+    pub deleted: bool,
     /// Without its secrets.
     pub document: Json,
     /// For [`secrets::restore`].
@@ -28,6 +29,16 @@ pub struct Saving<'a> {
     pub based_on: i64,
     /// Each port, and whether it is ordered.
     pub ports: Vec<(Name, bool)>,
+    /// A port's old and new name. It keeps its runs, its checkpoint and its deduplication keys.
+    pub renamed_port: Option<(&'a str, &'a str)>,
+    pub deletes: bool,
+}
+
+#[derive(Debug)]
+pub struct RevisionNote {
+    pub number: i64,
+    pub saved_at: jiff::Timestamp,
+    pub author: String,
 }
 
 #[derive(Debug)]
@@ -37,6 +48,14 @@ pub struct Saved {
     pub ports: HashMap<Name, PortId>,
 }
 
+impl Application {
+    pub fn with_secrets(&self) -> Json {
+        let mut document = self.document.clone();
+        secrets::restore(&mut document, &self.secrets);
+        document
+    }
+}
+
 impl Writer {
     pub async fn save(&mut self, saving: &Saving<'_>) -> Result<Saved> {
         let mut document = saving.document.clone();
@@ -44,15 +63,29 @@ impl Writer {
         let revision = saving.based_on + 1;
         let mut transaction = self.begin().await?;
         let sql = "INSERT INTO applications (name, revision) VALUES (?, ?) ON CONFLICT (name) DO UPDATE
-                   SET revision = excluded.revision WHERE applications.revision = excluded.revision - 1 RETURNING id";
+                   SET revision = excluded.revision, deleted = ?
+                   WHERE applications.revision = excluded.revision - 1 RETURNING id";
         let id = ApplicationId(
-            transaction.fetch(sql, args![saving.name, revision]).await?.first().ok_or(Error::Conflict)?.get(0)?,
+            transaction
+                .fetch(sql, args![saving.name, revision, saving.deletes])
+                .await?
+                .first()
+                .ok_or(Error::Conflict)?
+                .get(0)?,
         );
         let sql = "INSERT INTO revisions (application_id, number, saved_at, author, document, secrets) VALUES (?, ?, ?, ?, ?, ?)";
         transaction
             .execute(sql, args![id, revision, now_millis(), saving.author, document.to_string(), sealed.as_slice()])
             .await?;
 
+        if let Some((old, new)) = saving.renamed_port {
+            // A removed port may still have the name. No name that users can give has a slash.
+            let sql = "UPDATE ports SET name = name || '/' || id WHERE application_id = ? AND name = ?";
+            transaction.execute(sql, args![id, new]).await?;
+            transaction
+                .execute("UPDATE ports SET name = ? WHERE application_id = ? AND name = ?", args![new, id, old])
+                .await?;
+        }
         let sql = "INSERT INTO ports (application_id, name, ordered) VALUES {(?, ?, ?)} ON CONFLICT (application_id, name)
                    DO UPDATE SET ordered = excluded.ordered WHERE ports.ordered <> excluded.ordered
                    RETURNING id, ordered, (SELECT sum(runs) FROM ledger WHERE port_id = ports.id AND status IN (0, 4, 5))";
@@ -82,20 +115,40 @@ impl Writer {
 }
 
 impl Store {
-    /// Every Application, or the one called `name`.
-    pub async fn applications(&self, name: Option<&str>) -> Result<Vec<Application>> {
-        let sql = "SELECT id, name, revision, document, secrets FROM applications
-                   JOIN revisions ON application_id = id AND number = revision WHERE name = coalesce(?, name) ORDER BY name";
-        let read = |row: &Row| {
-            Ok(Application {
-                id: ApplicationId(row.get(0)?),
-                name: row.get::<&str>(1)?.into(),
-                revision: row.get(2)?,
-                document: row.json(3)?,
-                secrets: serde_json::from_slice(&self.key.open(row.get(4)?)?).map_err(damaged)?,
-            })
-        };
-        fetch(&self.readers, sql, args![name]).await?.iter().map(read).collect()
+    /// The current revision of every Application that is not deleted.
+    pub async fn applications(&self) -> Result<Vec<Application>> {
+        let sql = "SELECT id, name, number, document, secrets, deleted FROM applications
+                   JOIN revisions ON application_id = id AND number = revision WHERE deleted = 0 ORDER BY name";
+        fetch(&self.readers, sql, args![]).await?.iter().map(|row| self.read_application(row)).collect()
+    }
+
+    /// The given revision, or else the current one.
+    pub async fn application(&self, name: &str, revision: Option<i64>) -> Result<Option<Application>> {
+        let sql = "SELECT id, name, number, document, secrets, deleted FROM applications
+                   JOIN revisions ON application_id = id AND number = coalesce(?, revision) WHERE name = ?";
+        fetch(&self.readers, sql, args![revision, name])
+            .await?
+            .first()
+            .map(|row| self.read_application(row))
+            .transpose()
+    }
+
+    /// The newest revisions with a number below `before`.
+    pub async fn revisions(&self, application: ApplicationId, before: i64, limit: usize) -> Result<Vec<RevisionNote>> {
+        let sql = "SELECT number, saved_at, author FROM revisions WHERE application_id = ? AND number < ? ORDER BY number DESC LIMIT ?";
+        let read = |row: &Row| Ok(RevisionNote { number: row.get(0)?, saved_at: row.time(1)?, author: row.get(2)? });
+        fetch(&self.readers, sql, args![application, before, limit as i64]).await?.iter().map(read).collect()
+    }
+
+    fn read_application(&self, row: &Row) -> Result<Application> {
+        Ok(Application {
+            id: ApplicationId(row.get(0)?),
+            name: row.get::<&str>(1)?.into(),
+            revision: row.get(2)?,
+            document: row.json(3)?,
+            secrets: serde_json::from_slice(&self.key.open(row.get(4)?)?).map_err(damaged)?,
+            deleted: row.get(5)?,
+        })
     }
 
     /// Every port that the Application has ever had.

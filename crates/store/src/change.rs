@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use model::{Body, Id, Message, Name, Progress, Status, Trail, Values};
+use model::{Body, Envelope, Id, Message, Name, Progress, Status, Trail, Values};
 
 use crate::sql::to_json;
 use crate::{ApplicationId, PortId, Terms};
@@ -17,10 +17,9 @@ pub struct Change {
     pub messages: Vec<StoredMessage>,
     pub pending: Vec<Pending>,
     pub finished: Vec<Finished>,
-    /// Runs that ended and leave nothing but their count.
-    pub untracked: Vec<(PortId, Status)>,
-    /// A run, the number of one of its steps, and the body there.
-    pub step_bodies: Vec<(Id, usize, Body)>,
+    /// Runs that completed and leave nothing but their count.
+    pub untracked: Vec<(Id, PortId)>,
+    pub step_bodies: Vec<StepBody>,
     pub variables: Option<Variables>,
     pub checkpoint: Option<(PortId, String)>,
 }
@@ -52,6 +51,14 @@ pub struct StoredMessage {
     pub(crate) id: Id,
     pub(crate) runs: (Id, Id),
     pub(crate) envelope: Arc<str>,
+    pub(crate) body: Body,
+}
+
+#[derive(Debug)]
+pub struct StepBody {
+    pub(crate) run: Id,
+    pub(crate) step: usize,
+    pub(crate) envelope: Option<Arc<str>>,
     pub(crate) body: Body,
 }
 
@@ -101,12 +108,25 @@ pub struct Variables {
 }
 
 impl Change {
+    /// The runs that it finishes or holds.
+    pub fn ended(&self) -> impl Iterator<Item = (Id, Status)> {
+        let held = self.pending.iter().map(|row| &row.run).filter(|run| run.status.is_held());
+        let tracked = self.finished.iter().map(|row| &row.run).chain(held).map(|run| (run.id, run.status));
+        tracked.chain(self.untracked.iter().map(|(id, _)| (*id, Status::Completed)))
+    }
+
     /// About how many bytes it writes.
     pub fn size(&self) -> usize {
         let bodies =
-            self.messages.iter().map(|message| &message.body).chain(self.step_bodies.iter().map(|(.., body)| body));
+            self.messages.iter().map(|message| &message.body).chain(self.step_bodies.iter().map(|step| &step.body));
         bodies.map(|body| body.bytes().len()).sum::<usize>()
             + 512 * (self.pending.len() + self.finished.len() + self.untracked.len())
+    }
+}
+
+impl StepBody {
+    pub fn new(run: Id, step: usize, body: Body, envelope: Option<&Envelope>) -> StepBody {
+        StepBody { run, step, envelope: envelope.map(to_json), body }
     }
 }
 

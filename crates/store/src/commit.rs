@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use model::{Id, Status};
 
+use crate::causes::cause_of;
 use crate::sql::{Args, Transaction, args, to_json};
 use crate::{Change, Due, Error, Key, Page, PortId, Receipt, Result, RunInfo, Writer, now_millis};
 
@@ -26,13 +27,15 @@ impl Writer {
     /// Makes all of `changes` and then takes the backlog that `due` asks for, or does nothing. No change may remove a
     /// run that another of them adds.
     pub async fn commit(&mut self, changes: &[&Change], due: &[Due]) -> Result<Committed> {
-        let node = i64::from(self.node.number);
+        let (node, last_in_blocks) = (i64::from(self.node.number), self.last_in_blocks);
         let mut transaction = self.begin().await?;
         let repeats = transaction.record_receipts(changes).await?;
         let fresh = changes.iter().zip(&repeats).filter(|(_, repeat)| repeat.is_none());
         let changes: Vec<&Change> = fresh.map(|(change, _)| *change).collect();
         transaction.write_state(&changes).await?;
         transaction.write_runs(&changes).await?;
+        let finished = changes.iter().flat_map(|change| &change.finished).map(|row| row.run.id);
+        transaction.touch_blocks(&finished.filter(|id| *id <= last_in_blocks).collect::<Vec<_>>()).await?;
         transaction.count(&changes, node).await?;
         let mut pages = Vec::with_capacity(due.len());
         for due in due {
@@ -113,8 +116,8 @@ impl Transaction<'_> {
         let pending = all(changes, |change| &change.pending);
         let sql =
             "INSERT INTO pending (id, port_id, status, flow_id, parent_id, message_type, error, terms, owner, due_at,
-                   ordering_key, position, message_id, size, refused, interrupted, progress)
-                   VALUES {(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)}";
+                   ordering_key, position, message_id, size, refused, interrupted, progress, cause)
+                   VALUES {(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)}";
         self.execute_rows(sql, Args::default, &pending, |args, row| {
             let args =
                 with_run(args, &row.run).with(row.owned.then_some(lease)).with(row.due_at).with(row.ordering_key);
@@ -124,6 +127,7 @@ impl Transaction<'_> {
                 .with(row.refused)
                 .with(row.interrupted)
                 .with(&row.progress)
+                .with(row.run.error.as_deref().filter(|_| row.run.status.is_held()).map(cause_of))
         })
         .await?;
 
@@ -143,14 +147,12 @@ impl Transaction<'_> {
                    VALUES {(?, ?, ?, ?, ?, ?, ?, ?, ?)}";
         let finished = all(changes, |change| &change.finished);
         self.execute_rows(sql, Args::default, &finished, |args, row| with_run(args, &row.run).with(&row.steps)).await?;
-        let sql = "INSERT INTO step_bodies (run_id, step, content_type, body) VALUES {(?, ?, ?, ?)}
-                   ON CONFLICT (run_id, step) DO UPDATE SET content_type = excluded.content_type, body = excluded.body";
-        self.execute_rows(
-            sql,
-            Args::default,
-            &all(changes, |change| &change.step_bodies),
-            |args, (run, step, body)| with_body(args.with(*run).with(*step as i64), body),
-        )
+        let sql = "INSERT INTO step_bodies (run_id, step, envelope, content_type, body) VALUES {(?, ?, ?, ?, ?)}
+                   ON CONFLICT (run_id, step) DO UPDATE
+                   SET envelope = excluded.envelope, content_type = excluded.content_type, body = excluded.body";
+        self.execute_rows(sql, Args::default, &all(changes, |change| &change.step_bodies), |args, row| {
+            with_body(args.with(row.run).with(row.step as i64).with(row.envelope.as_ref()), &row.body)
+        })
         .await?;
 
         let left = removed.iter().filter_map(|run| Some((run.port, run.ordering_key?)));
@@ -174,7 +176,9 @@ impl Transaction<'_> {
         let mut deltas: HashMap<(PortId, Status), i64> = HashMap::default();
         for change in changes {
             let added = change.pending.iter().map(|row| &row.run).chain(change.finished.iter().map(|row| &row.run));
-            let added = added.map(|run| (run.port, run.status)).chain(change.untracked.iter().copied());
+            let added = added
+                .map(|run| (run.port, run.status))
+                .chain(change.untracked.iter().map(|(_, port)| (*port, Status::Completed)));
             added.for_each(|key| *deltas.entry(key).or_default() += 1);
             change.removed.iter().for_each(|run| *deltas.entry((run.port, run.status)).or_default() -= 1);
         }

@@ -6,9 +6,12 @@
 mod applications;
 mod backlog;
 mod backup;
+mod blocks;
+mod causes;
 mod change;
 mod commit;
 mod open;
+mod records;
 mod retention;
 mod search;
 mod secret;
@@ -18,10 +21,13 @@ mod terms;
 #[cfg(test)]
 mod tests;
 
-pub use applications::{Application, Saved, Saving};
+pub use applications::{Application, RevisionNote, Saved, Saving};
+pub use blocks::Stale;
+pub use causes::Cause;
+pub use change::{Change, Finished, Key, Pending, Receipt, Removed, RunInfo, StepBody, StoredMessage, Variables};
 pub use backup::{Copied, back_up, restore};
-pub use change::{Change, Finished, Key, Pending, Receipt, Removed, RunInfo, StoredMessage, Variables};
 pub use commit::{Committed, Repeat};
+pub use records::{Audited, Record, Records};
 pub use search::{Filter, RunDetail, RunSummary};
 pub use secret::SecretKey;
 pub use take::{Due, Page, Taken};
@@ -44,8 +50,10 @@ pub struct Writer {
     statements: sql::Statements,
     node: Node,
     key: Arc<SecretKey>,
+    /// A run with an id up to this finishes inside a block of the search index.
+    last_in_blocks: model::Id,
     /// Held for as long as this node runs.
-    _folder_lock: std::fs::File,
+    folder_lock: Option<std::fs::File>,
 }
 
 /// This process, among those that share the database.

@@ -11,15 +11,37 @@ use sqlx::{ConnectOptions, SqlStr};
 use uuid::Uuid;
 
 use crate::sql::{CACHED_STATEMENTS, args, damaged};
-use crate::{Error, Node, Result, SecretKey, Store, Writer};
+use crate::{Error, Node, Records, Result, SecretKey, Store, Writer};
 
-const MIGRATIONS: [(&str, &str); 1] = [("bus", include_str!("../../../migrations/sqlite/0001_bus.sql"))];
+const MIGRATIONS: [(&str, &str); 2] = [
+    ("bus", include_str!("../../../migrations/sqlite/0001_bus.sql")),
+    ("operations", include_str!("../../../migrations/sqlite/0002_operations.sql")),
+];
 
 impl Store {
     /// Opens or creates the database in `folder`, and takes over whatever an earlier process left unfinished.
     /// Without `key`, the key is a file in the folder.
     pub async fn open(folder: &Path, key: Option<SecretKey>) -> Result<(Store, Writer)> {
         let folder_lock = lock(folder)?;
+        let (store, mut writer) = Store::connect(folder, key).await?;
+        writer.folder_lock = Some(folder_lock);
+        writer.node = writer.join().await?;
+        Ok((store, writer))
+    }
+
+    /// Opens the records of an existing database, whether or not a server is running on it.
+    pub async fn open_records(folder: &Path, key: Option<SecretKey>) -> Result<Records> {
+        if !folder.join("wharf.db").exists() {
+            return Err(Error::Setup(format!(
+                "there is no database in {}; name its folder with --data-dir",
+                folder.display()
+            )));
+        }
+        let (store, writer) = Store::connect(folder, key).await?;
+        Ok(Records::new(store, Arc::new(writer.into())))
+    }
+
+    async fn connect(folder: &Path, key: Option<SecretKey>) -> Result<(Store, Writer)> {
         let file = folder.join("wharf.db");
         let key = Arc::new(match key {
             Some(key) => key,
@@ -45,8 +67,8 @@ impl Store {
 
         let node = Node { number: 0, lease: 0, last_id: Id(0), seed: Uuid::nil() };
         let statements = Default::default();
-        let mut writer = Writer { connection, statements, node, key: key.clone(), _folder_lock: folder_lock };
-        writer.node = writer.join().await?;
+        let writer =
+            Writer { connection, statements, node, key: key.clone(), last_in_blocks: Id(0), folder_lock: None };
         let readers = SqlitePoolOptions::new().max_connections(4).connect_lazy_with(options.read_only(true));
         Ok((Store { readers, folder: folder.into(), key }, writer))
     }
@@ -84,7 +106,10 @@ impl Writer {
         let sql = "SELECT coalesce(max(id), 0) FROM (SELECT max(id) AS id FROM pending UNION ALL
                    SELECT max(id) FROM finished UNION ALL SELECT max(id) FROM messages) AS greatest";
         let last_id = transaction.fetch(sql, args![]).await?[0].id(0)?;
+        let last_in_blocks =
+            transaction.fetch("SELECT coalesce(max(last_id), 0) FROM blocks", args![]).await?[0].id(0)?;
         transaction.commit().await?;
+        self.last_in_blocks = last_in_blocks;
         Ok(Node { number, lease, last_id, seed: Uuid::from_slice(&seed).map_err(damaged)? })
     }
 }

@@ -6,7 +6,7 @@ use crate::sql::{args, fetch};
 use crate::{ApplicationId, Result, Store, Writer, now_millis};
 
 /// Rows deleted in one transaction.
-const CHUNK: i64 = 1000;
+const CHUNK: i64 = 4000;
 
 impl Store {
     /// The bytes of the database that are in use.
@@ -37,19 +37,21 @@ impl Writer {
         let sql = "DELETE FROM step_bodies WHERE run_id IN (SELECT id FROM finished WHERE id <= ?)";
         transaction.execute(sql, args![last]).await?;
         let forgotten = transaction.execute("DELETE FROM finished WHERE id <= ?", args![last]).await?;
+        transaction.forget_blocks(last).await?;
         transaction.commit().await.map(|()| forgotten)
     }
 
-    /// Deletes a chunk of expired receipts and gives a chunk of free pages back to the disk. Returns whether there
+    /// Deletes a chunk of expired receipts, and expired records, and gives a chunk of free pages back to the disk. Returns whether there
     /// is more of either.
     pub async fn tidy(&mut self) -> Result<bool> {
         const SPARE_PAGES: i64 = 4096;
         let mut transaction = self.begin().await?;
         let sql = "DELETE FROM receipts WHERE key IN (SELECT key FROM receipts WHERE expires_at <= ? LIMIT ?)";
         let expired = transaction.execute(sql, args![now_millis(), CHUNK]).await?;
+        transaction.execute("DELETE FROM records WHERE expires_at <= ?", args![now_millis()]).await?;
         let free: i64 = transaction.fetch("PRAGMA freelist_count", args![]).await?[0].get(0)?;
         if free > SPARE_PAGES {
-            transaction.execute("PRAGMA incremental_vacuum(256)", args![]).await?;
+            transaction.execute("PRAGMA incremental_vacuum(512)", args![]).await?;
         }
         transaction.commit().await?;
         Ok(expired == CHUNK as u64 || free > SPARE_PAGES)

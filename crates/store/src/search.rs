@@ -1,16 +1,18 @@
 //! Finding runs.
 
 use jiff::Timestamp;
-use model::{Body, Id, Name, Progress, Status, Trail};
-use sqlx::AssertSqlSafe;
+use model::{Body, Envelope, Id, Message, Name, Progress, Status, Trail};
+use sqlx::{AssertSqlSafe, SqliteConnection};
 
+use crate::blocks::Ranges;
 use crate::sql::{Arg, Args, Row, args, fetch};
 use crate::{Result, RunInfo, Store, Terms};
 
 /// Every part that is set must hold.
 #[derive(Debug, Clone, Default)]
 pub struct Filter {
-    pub application: Option<String>,
+    /// Any of these.
+    pub applications: Option<Vec<String>>,
     pub port: Option<String>,
     /// Any of these. `Running` is never stored.
     pub statuses: Vec<Status>,
@@ -20,6 +22,8 @@ pub struct Filter {
     pub to: Option<Timestamp>,
     /// Pairs such as `promoted.Id` and `4711`.
     pub terms: Vec<(String, String)>,
+    /// Only held runs with this [`crate::Cause`].
+    pub cause: Option<String>,
     /// Only runs that some node has in memory.
     pub owned: bool,
     /// Only runs older than this one.
@@ -43,28 +47,42 @@ pub struct RunDetail {
 
 const SUMMARY: &str = "r.id, port_id, status, flow_id, parent_id, message_type, error, terms, a.name, p.name";
 /// `CROSS JOIN` keeps the runs as the outer loop, so that they are read in id order and the limit stops the scan.
-const NAMES: &str =
+pub(crate) const NAMES: &str =
     "AS r CROSS JOIN ports AS p CROSS JOIN applications AS a WHERE p.id = port_id AND a.id = application_id";
 
 impl Store {
     /// The newest `limit` runs that pass `filter`.
     pub async fn runs(&self, filter: &Filter, limit: usize) -> Result<Vec<RunSummary>> {
-        // One snapshot, or a run that finishes between the two reads would be found twice.
+        // One snapshot, or a run that finishes between two reads would be found twice.
         let mut snapshot = self.readers.begin().await?;
+        let (finished, pending): (Vec<_>, Vec<_>) = filter.statuses.iter().partition(|status| status.is_finished());
         let mut found = vec![];
-        for (table, finished) in [("pending", false), ("finished", true)] {
-            let statuses: Vec<_> = filter.statuses.iter().filter(|status| status.is_finished() == finished).collect();
-            if statuses.is_empty() && !filter.statuses.is_empty() || finished && filter.owned {
-                continue;
-            }
-            let Conditions { sql, args } = Conditions::of(filter, &statuses);
-            let sql = format!("SELECT {SUMMARY} FROM {table} {NAMES}{sql} ORDER BY r.id DESC LIMIT ?");
-            for row in fetch(&mut *snapshot, AssertSqlSafe(sql), args.with(limit as i64)).await? {
-                found.push(row.summary()?);
+        if !filter.owned && filter.cause.is_none() && (!finished.is_empty() || pending.is_empty()) {
+            for narrow in (Filter { statuses: finished.clone(), ..filter.clone() }).narrowed() {
+                let (mut ranges, enough) = (Ranges::new(&narrow), found.len() + limit);
+                while found.len() < enough
+                    && let Some(range) = ranges.next(&mut snapshot).await?
+                {
+                    found.extend(
+                        newest(&mut snapshot, "finished", Conditions::of(&narrow, range), enough - found.len()).await?,
+                    );
+                }
             }
         }
-        found.sort_unstable_by_key(|summary| std::cmp::Reverse(summary.run.id));
-        found.truncate(limit);
+        let mut keep_newest = |more: Vec<RunSummary>| {
+            found.extend(more);
+            found.sort_unstable_by_key(|summary| std::cmp::Reverse(summary.run.id));
+            found.truncate(limit);
+            found.get(limit - 1).map(|oldest| oldest.run.id)
+        };
+        if let floor = keep_newest(vec![])
+            && (!pending.is_empty() || finished.is_empty())
+        {
+            let (first, end) = filter.id_range();
+            let conditions =
+                Conditions::of(&Filter { statuses: pending, ..filter.clone() }, (floor.unwrap_or(first), end));
+            keep_newest(newest(&mut snapshot, "pending", conditions, limit).await?);
+        }
         Ok(found)
     }
 
@@ -83,43 +101,93 @@ impl Store {
         Ok(Some(RunDetail { summary, trail, attempts, due_at }))
     }
 
-    /// The body that a waiting or held run will go on with.
-    pub async fn pending_body(&self, run: Id) -> Result<Option<Body>> {
-        let sql =
-            "SELECT content_type, body FROM pending JOIN messages ON messages.id = message_id WHERE pending.id = ?";
-        fetch(&self.readers, sql, args![run]).await?.first().map(|row| row.body(0)).transpose()
+    /// The message that a waiting or held run will go on with.
+    pub async fn pending_message(&self, run: Id) -> Result<Option<Message>> {
+        let sql = "SELECT content_type, body, envelope FROM pending JOIN messages ON messages.id = message_id WHERE pending.id = ?";
+        fetch(&self.readers, sql, args![run])
+            .await?
+            .first()
+            .map(|row| Ok(Message { body: row.body(0)?, envelope: row.json(2)? }))
+            .transpose()
     }
 
-    pub async fn step_body(&self, run: Id, step: usize) -> Result<Option<Body>> {
-        let sql = "SELECT content_type, body FROM step_bodies WHERE run_id = ? AND step = ?";
-        fetch(&self.readers, sql, args![run, step as i64]).await?.first().map(|row| row.body(0)).transpose()
+    /// The body at a step, with its envelope if it entered a leg there.
+    pub async fn step_body(&self, run: Id, step: usize) -> Result<Option<(Body, Option<Envelope>)>> {
+        let sql =
+            "SELECT content_type, body, coalesce(envelope, 'null') FROM step_bodies WHERE run_id = ? AND step = ?";
+        fetch(&self.readers, sql, args![run, step as i64])
+            .await?
+            .first()
+            .map(|row| Ok((row.body(0)?, row.json(2)?)))
+            .transpose()
+    }
+}
+
+async fn newest(
+    snapshot: &mut SqliteConnection,
+    table: &str,
+    conditions: Conditions,
+    limit: usize,
+) -> Result<Vec<RunSummary>> {
+    let sql = format!("SELECT {SUMMARY} FROM {table} {NAMES}{} ORDER BY r.id DESC LIMIT ?", conditions.sql);
+    fetch(snapshot, AssertSqlSafe(sql), conditions.args.with(limit as i64)).await?.iter().map(Row::summary).collect()
+}
+
+impl Filter {
+    /// The first id that can pass, and the one after the last. A flow has the id of its first run.
+    pub(crate) fn id_range(&self) -> (Id, Id) {
+        let end = self.to.map(Id::at).into_iter().chain(self.before).min();
+        (self.from.map(Id::at).max(self.flow).unwrap_or_default(), end.unwrap_or(Id(i64::MAX)))
+    }
+
+    /// Filters that together find the same runs, each with at most one Application and one status.
+    fn narrowed(&self) -> Vec<Filter> {
+        let applications: Vec<_> = self
+            .applications
+            .as_ref()
+            .map_or(vec![None], |names| names.iter().map(|name| Some(vec![name.clone()])).collect());
+        let statuses =
+            Status::ALL.into_iter().filter(|status| self.statuses.contains(status)).map(|status| vec![status]);
+        let statuses: Vec<_> = statuses.chain(self.statuses.is_empty().then(Vec::new)).collect();
+        let narrow = |applications: &Option<Vec<String>>, statuses: &Vec<Status>| Filter {
+            applications: applications.clone(),
+            statuses: statuses.clone(),
+            ..self.clone()
+        };
+        applications
+            .iter()
+            .flat_map(|application| statuses.iter().map(move |status| narrow(application, status)))
+            .collect()
     }
 }
 
 #[derive(Default)]
-struct Conditions {
-    sql: String,
-    args: Args,
+pub(crate) struct Conditions {
+    pub sql: String,
+    pub args: Args,
 }
 
 impl Conditions {
-    fn of(filter: &Filter, statuses: &[&Status]) -> Conditions {
+    pub fn of(filter: &Filter, (first, end): (Id, Id)) -> Conditions {
         let mut all = Conditions::default()
-            .and("a.name = ?", filter.application.as_deref())
+            .and("r.id >= ?", Some(first))
+            .and("r.id < ?", Some(end))
             .and("p.name = ?", filter.port.as_deref())
             .and("message_type = ?", filter.message_type.as_deref())
-            .and("flow_id = ?", filter.flow)
-            // A flow has the id of its first run.
-            .and("r.id >= ?", filter.from.map(Id::at).max(filter.flow))
-            .and("r.id < ?", filter.to.map(Id::at).into_iter().chain(filter.before).min());
+            .and("cause = ?", filter.cause.as_deref())
+            .and("flow_id = ?", filter.flow);
         for (name, value) in &filter.terms {
             all = all.and("instr(terms, ?) > 0", Some(Terms::needle(name, value)));
         }
-        if !statuses.is_empty() {
-            let numbers: Vec<_> = statuses.iter().map(|status| (**status as i64).to_string()).collect();
+        if let Some(names) = &filter.applications {
+            all.sql += &format!(" AND a.name IN (NULL{})", ", ?".repeat(names.len()));
+            all.args = names.iter().fold(all.args, |args, name| args.with(name.as_str()));
+        }
+        if !filter.statuses.is_empty() {
+            let numbers: Vec<_> = filter.statuses.iter().map(|status| (*status as i64).to_string()).collect();
             all.sql += &format!(" AND status IN ({})", numbers.join(", "));
             // Spelled as in the index of held runs, so that it is used.
-            all.sql += if statuses.iter().all(|status| status.is_held()) { " AND status <> 0" } else { "" };
+            all.sql += if filter.statuses.iter().all(|status| status.is_held()) { " AND status <> 0" } else { "" };
         }
         all.sql += if filter.owned { " AND owner IS NOT NULL" } else { "" };
         all

@@ -158,6 +158,10 @@ impl Row {
         self.get(column).map(Id)
     }
 
+    pub fn time(&self, column: usize) -> Result<jiff::Timestamp> {
+        jiff::Timestamp::from_millisecond(self.get(column)?).map_err(damaged)
+    }
+
     pub fn name(&self, column: usize) -> Result<Option<Name>> {
         Ok(self.get::<Option<&str>>(column)?.map(Name::from))
     }

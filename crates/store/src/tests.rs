@@ -20,7 +20,15 @@ async fn fixture() -> Fixture {
 }
 
 fn saving(based_on: i64, ordered: bool, document: &model::Json) -> Saving<'_> {
-    Saving { name: "Shop", document, author: "test", based_on, ports: vec![("Out".into(), ordered)] }
+    Saving {
+        name: "Shop",
+        document,
+        author: "test",
+        based_on,
+        ports: vec![("Out".into(), ordered)],
+        renamed_port: None,
+        deletes: false,
+    }
 }
 
 fn info(id: i64, status: Status) -> RunInfo {
@@ -99,7 +107,7 @@ async fn a_shared_message_goes_with_its_last_run() {
     let taken = f.commit(&[publish(&all, |_| {})]).await;
     assert_eq!(ids(&taken), all);
     f.commit(&taken[1..].iter().map(complete).collect::<Vec<_>>()).await;
-    assert_eq!(f.store.pending_body(Id(1)).await.unwrap().unwrap().bytes(), "body 1");
+    assert_eq!(f.store.pending_message(Id(1)).await.unwrap().unwrap().body.bytes(), "body 1");
     assert_eq!(f.ledger().await, [(Status::Waiting, 1), (Status::Completed, 149)]);
     f.commit(&[complete(&taken[0])]).await;
     assert_eq!((f.rows("messages").await, f.rows("pending").await), (0, 0));
@@ -190,9 +198,7 @@ async fn secrets_are_sealed_and_need_their_key() {
     for file in std::fs::read_dir(f.folder.path()).unwrap() {
         assert!(!String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).contains("very-secret"));
     }
-    let mut stored = f.store.applications(Some("Shop")).await.unwrap().remove(0);
-    model::document::secrets::restore(&mut stored.document, &stored.secrets);
-    assert_eq!(stored.document, document);
+    assert_eq!(f.store.application("Shop", None).await.unwrap().unwrap().with_secrets(), document);
     assert!(Store::open(f.folder.path(), None).await.err().unwrap().to_string().contains("another Wharf"));
     let refusal = f.restart(Some("ab".repeat(32).parse().unwrap())).await.err().unwrap();
     assert!(refusal.to_string().contains("not the one"), "{refusal}");
@@ -227,4 +233,57 @@ async fn writing_resumes_after_the_disk_was_full() {
     assert!(matches!(f.writer.commit(&[&large], &[]).await, Err(Error::Unavailable(_))));
     sqlx::raw_sql("PRAGMA max_page_count = 1000000").execute(&mut f.writer.connection).await.unwrap();
     assert_eq!(ids(&f.commit(&[large]).await), [1]);
+}
+
+#[tokio::test]
+async fn the_index_finds_what_a_scan_would_also_for_late_runs_and_after_retention() {
+    let mut f = fixture().await;
+    let finish = |ids: Vec<i64>, status| Change {
+        finished: ids
+            .into_iter()
+            .map(|id| Finished::new(RunInfo { flow: Id(id), ..info(id, status) }, &Trail::default()))
+            .collect(),
+        ..Change::default()
+    };
+    f.commit(&[finish((1..=13_000).map(|n| n * 2).collect(), Status::Completed)]).await;
+    let store = f.store.clone();
+    let index = async |writer: &mut Writer| {
+        while let Some(last) = store.next_block(Id(i64::MAX)).await.unwrap() {
+            writer.add_block(last).await.unwrap();
+        }
+        for block in store.stale_blocks().await.unwrap() {
+            writer.set_filter(block, &store.build_filter(block).await.unwrap()).await.unwrap();
+        }
+    };
+    let found =
+        async |filter: Filter| store.runs(&filter, 3).await.unwrap().iter().map(|r| r.run.id.0).collect::<Vec<_>>();
+    let valued = |id: i64| Filter { terms: vec![("variable.N".into(), format!("\"{id}"))], ..Filter::default() };
+    let failed = || Filter {
+        statuses: vec![Status::Exception],
+        applications: Some(vec!["Shop".into()]),
+        port: Some("Out".into()),
+        ..Filter::default()
+    };
+    index(&mut f.writer).await;
+    assert_eq!(f.rows("block_filters").await, 3);
+    for id in [2, 8192, 8194, 24_576, 24_578, 26_000] {
+        assert_eq!(
+            (found(valued(id)).await, found(Filter { flow: Some(Id(id)), ..Filter::default() }).await),
+            (vec![id], vec![id])
+        );
+    }
+    assert_eq!(found(Filter { before: Some(Id(8196)), ..Filter::default() }).await, [8194, 8192, 8190]);
+    let mut ranges = blocks::Ranges::new(&valued(9000));
+    let mut connection = store.readers.acquire().await.unwrap();
+    for expected in [Some((24_577, i64::MAX)), Some((8193, 16_385)), Some((0, 1)), None] {
+        assert_eq!(ranges.next(&mut connection).await.unwrap().map(|(first, end)| (first.0, end.0)), expected);
+    }
+
+    f.writer.forget(Id(10_000)).await.unwrap();
+    f.commit(&[finish(vec![7, 20_001], Status::Exception)]).await;
+    for _ in ["before", "after the filters are rebuilt"] {
+        assert_eq!((found(failed()).await, found(valued(7)).await), (vec![20_001, 7], vec![7]));
+        index(&mut f.writer).await;
+    }
+    assert!(store.stale_blocks().await.unwrap().is_empty());
 }

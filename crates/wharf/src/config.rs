@@ -43,6 +43,12 @@ pub struct Flags {
     pub admin_tls: Option<TlsFiles>,
     #[arg(skip)]
     pub http_tls: Option<TlsFiles>,
+    #[arg(skip)]
+    pub secure_cookies: bool,
+    #[arg(skip)]
+    pub public_http_url: Option<String>,
+    #[arg(skip)]
+    pub oidc: Option<admin::Oidc>,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,6 +82,10 @@ pub struct Config {
     pub retention: Retention,
     pub drain_timeout: Duration,
     pub admin_token: Option<String>,
+    pub admin_password: Option<String>,
+    pub secure_cookies: bool,
+    pub public_http_url: Option<String>,
+    pub oidc: Option<admin::Oidc>,
 }
 
 impl Config {
@@ -108,13 +118,25 @@ impl Config {
                 size: size(file.retention.size, retention.size),
             },
             drain_timeout: period(file.drain_timeout, Duration::from_secs(60)),
-            admin_token: std::env::var("WHARF_ADMIN_TOKEN").ok().filter(|token| !token.is_empty()),
+            admin_token: variable("WHARF_ADMIN_TOKEN"),
+            admin_password: variable("WHARF_ADMIN_PASSWORD"),
+            secure_cookies: file.secure_cookies || file.oidc.as_ref().is_some_and(admin::Oidc::is_secure),
+            public_http_url: file.public_http_url,
+            oidc: file.oidc.map(|oidc| oidc.with_secret(variable("WHARF_OIDC_CLIENT_SECRET"))),
         })
     }
 
     pub fn adapters(&self) -> (model::adapter::Catalogue, adapters::HttpPorts) {
         adapters::catalogue(adapters::Settings { file_roots: self.file_roots.clone() })
     }
+}
+
+pub fn secret_key() -> Result<Option<bus::SecretKey>> {
+    variable("WHARF_SECRET_KEY").map(|digits| digits.parse()).transpose().context("WHARF_SECRET_KEY")
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 /// Paths in the file are relative to it.

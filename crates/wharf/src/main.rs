@@ -4,6 +4,7 @@ mod backup;
 mod check;
 mod config;
 mod demo;
+mod remote;
 mod serve;
 mod source;
 mod yaml;
@@ -12,6 +13,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+
+use remote::Client;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -45,6 +48,43 @@ enum Command {
         #[arg(long, env = "WHARF_CONFIG", value_name = "FILE")]
         config: Option<PathBuf>,
     },
+    /// Save an Application on a running server, and show what changed.
+    Apply {
+        /// A YAML file, or a folder that holds application.yaml.
+        path: PathBuf,
+        /// Show what would change, and save nothing.
+        #[arg(long)]
+        dry_run: bool,
+        #[command(flatten)]
+        server: remote::Server,
+    },
+    /// Write a running server's Application as YAML, without its secrets.
+    Export {
+        name: String,
+        /// A folder for application.yaml, with maps, schemas and scripts as files. Without it, the YAML is printed.
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+        #[command(flatten)]
+        server: remote::Server,
+    },
+    /// Search a running server's runs, and resume, terminate or resend them.
+    Runs {
+        #[command(flatten)]
+        runs: Box<remote::runs::Flags>,
+        #[command(flatten)]
+        server: remote::Server,
+    },
+    /// Give a local user a new password and print it. The server may be running.
+    ResetPassword {
+        #[arg(default_value = "admin")]
+        user: String,
+        #[arg(long, env = "WHARF_CONFIG", value_name = "FILE")]
+        config: Option<PathBuf>,
+        #[arg(long, env = "WHARF_DATA_DIR", value_name = "DIR")]
+        data_dir: Option<PathBuf>,
+    },
+    /// Print the admin API's OpenAPI document.
+    Openapi,
 }
 
 fn main() -> ExitCode {
@@ -54,6 +94,23 @@ fn main() -> ExitCode {
         Command::Backup(flags) => on_runtime(backup::back_up(flags)),
         Command::Restore(flags) => on_runtime(backup::restore(flags)),
         Command::Check { path, config } => check::run(&path, config),
+        Command::Apply { path, dry_run, server } => {
+            on_runtime(async { remote::apply::run(&Client::new(&server)?, &path, dry_run).await })
+        }
+        Command::Export { name, out, server } => {
+            on_runtime(async { remote::export::run(&Client::new(&server)?, &name, out.as_deref()).await })
+        }
+        Command::Runs { runs, server } => on_runtime(async { remote::runs::run(&Client::new(&server)?, *runs).await }),
+        Command::ResetPassword { user, config, data_dir } => on_runtime(async {
+            let config = config::Config::load(config::Flags { config, data_dir, ..Default::default() })?;
+            let records = bus::open_records(&config.data_dir, config::secret_key()?).await?;
+            println!("The password of {user} is now {}", admin::reset_password(&records, &user).await?);
+            Ok(())
+        }),
+        Command::Openapi => {
+            println!("{:#}", admin::openapi());
+            Ok(())
+        }
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
@@ -67,12 +124,12 @@ fn main() -> ExitCode {
 fn on_runtime(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
     let filter = std::env::var("WHARF_LOG").unwrap_or_else(|_| "info".into());
     let colour = std::io::IsTerminal::is_terminal(&std::io::stderr());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_target(false)
-        .with_ansi(colour)
-        .with_writer(std::io::stderr)
-        .init();
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr);
+    match std::env::var("WHARF_LOG_FORMAT").as_deref() {
+        Ok("json") => log.json().flatten_event(true).init(),
+        Ok("text") | Err(_) => log.with_ansi(colour).init(),
+        Ok(_) => anyhow::bail!("WHARF_LOG_FORMAT is `text` or `json`"),
+    }
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build()?;
     let result = runtime.block_on(work);
     // Whatever is still running has outlasted the drain, and is stored.

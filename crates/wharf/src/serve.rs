@@ -5,7 +5,7 @@ use std::time::Duration;
 use adapters::{Listener, ServerTls, TlsFiles};
 use anyhow::{Context, Result};
 use axum::extract::ConnectInfo;
-use bus::{Bus, Save, Settings};
+use bus::{Bus, Change, Settings};
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
@@ -25,9 +25,6 @@ pub async fn run(config: Config) -> Result<()> {
     let stop = stop_signal()?;
     let server = Server::start(&config).await?;
     tracing::info!("the admin API is on {}, and HTTP ports are on {}", server.admin_url, server.http_url);
-    if config.admin_token.is_none() {
-        tracing::warn!("the admin API refuses every call, because WHARF_ADMIN_TOKEN is not set");
-    }
     stop.await;
     server.stop().await;
     Ok(())
@@ -37,11 +34,7 @@ impl Server {
     /// When it returns, the ports are listening.
     pub async fn start(config: &Config) -> Result<Server> {
         let sources = config.apply.iter().map(|path| Source::read(path, Unset::Refuse)).collect::<Result<Vec<_>>>()?;
-        let secret_key = std::env::var("WHARF_SECRET_KEY")
-            .ok()
-            .map(|digits| digits.parse())
-            .transpose()
-            .context("WHARF_SECRET_KEY")?;
+        let secret_key = crate::config::secret_key()?;
         let (catalogue, http_ports) = config.adapters();
         let settings = Settings {
             data_dir: config.data_dir.clone(),
@@ -56,18 +49,27 @@ impl Server {
             listen("http", &config.http_listen, config.http_tls.as_ref()).await?,
         );
         for source in sources {
-            match bus
-                .save(Save { document: source.complete()?.clone(), based_on: None, author: "--apply".into() })
-                .await
-            {
+            match bus.save(source.complete()?.clone(), Change::by("--apply")).await {
                 Err(bus::Error::Invalid(problems)) => return Err(source.report(problems)),
                 saved => saved?,
             };
         }
+        if let Some(password) = admin::ensure_administrator(&bus.records(), config.admin_password.clone()).await? {
+            // Not through the log, which is often collected and kept.
+            println!(
+                "Log in as admin with the password {password}. It is shown only now; `wharf reset-password` makes another."
+            );
+        }
         bus.start().await;
 
         let (admin_url, http_url, stopping) = (admin.url()?, http.url()?, CancellationToken::new());
-        tokio::spawn(serve_admin(admin, admin::router(bus.clone(), config.admin_token.as_deref())));
+        let settings = admin::Settings {
+            token: config.admin_token.clone(),
+            secure: config.secure_cookies || config.admin_tls.is_some(),
+            oidc: config.oidc.clone(),
+            http_url: config.public_http_url.clone().unwrap_or_else(|| http_url.clone()),
+        };
+        tokio::spawn(serve_admin(admin, admin::router(bus.clone(), settings)));
         let http = tokio::spawn(http_ports.serve(http, stopping.clone()));
         Ok(Server { admin_url, http_url, bus, http, stopping, drain_timeout: config.drain_timeout })
     }

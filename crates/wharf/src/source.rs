@@ -36,12 +36,20 @@ impl Source {
                 .into_iter()
                 .for_each(|value| fill_environment(value, &Location::of(&[section]), unset, &mut problems));
         }
+        if unset == Unset::StandIn {
+            model::document::secrets::stand_in(&mut document);
+        }
         for (location, artifact) in artifacts_with_code(&mut document) {
             let Some(name) = artifact.get("file").and_then(Json::as_str) else { continue };
-            let code = match artifact.contains_key("code") {
-                true => Err(anyhow!("give `file` or `code`, not both")),
-                false => read_text(&file.with_file_name("").join(name)),
-            };
+            // With both, as in an export to one file, `file` is only the name that includes know it by.
+            let code =
+                match (read_text(&file.with_file_name("").join(name)), artifact.get("code").and_then(Json::as_str)) {
+                    (Ok(read), Some(inline)) if read != inline => {
+                        Err(anyhow!("the file and `code` differ; give only one"))
+                    }
+                    (_, Some(_)) => continue,
+                    (read, None) => read,
+                };
             match code {
                 Ok(code) => _ = artifact.insert("code".into(), code.into()),
                 Err(error) => problems.push(Problem { location: location.at("file"), message: format!("{error:#}") }),
@@ -86,7 +94,13 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(xpath::decode(&bytes, None, true, None).with_context(unreadable)?.into())
 }
 
-fn artifacts_with_code(document: &mut Json) -> Vec<(Location, &mut serde_json::Map<String, Json>)> {
+/// The bytes that [`read_text`] reads back as `text`. A byte order mark overrules an XML declaration of another encoding.
+pub fn encode_text(text: &str) -> String {
+    let reads_back = xpath::decode(text.as_bytes(), None, true, None).is_ok_and(|read| read == text);
+    if reads_back { text.into() } else { format!("\u{feff}{text}") }
+}
+
+pub fn artifacts_with_code(document: &mut Json) -> Vec<(Location, &mut serde_json::Map<String, Json>)> {
     let mut found = vec![];
     for (section, artifacts) in document.as_object_mut().into_iter().flatten() {
         for (name, artifact) in artifacts.as_object_mut().into_iter().flatten() {
@@ -121,17 +135,16 @@ fn fill_environment(value: &mut Json, location: &Location, unset: Unset, problem
             .for_each(|(at, item)| fill_environment(item, &location.at(at), unset, problems)),
         Json::String(text) => {
             let (mut filled, mut rest) = (String::new(), text.as_str());
-            while let Some((before, (name, after))) =
-                rest.split_once("${").and_then(|(before, tail)| Some((before, tail.split_once('}')?)))
-            {
-                match (before.strip_suffix('$'), std::env::var(name)) {
-                    (Some(before), _) => filled.extend([before, "${", name, "}"]),
-                    (None, Ok(value)) => filled.extend([before, &value]),
-                    (None, Err(_)) if unset == Unset::StandIn => filled.extend([before, name]),
-                    (None, Err(_)) => problems.push(Problem {
-                        location: location.clone(),
-                        message: format!("the environment variable {name} is not set"),
-                    }),
+            while let Some((before, after)) = rest.split_once("${") {
+                let Some((name, after)) = after.split_once('}').filter(|_| !before.ends_with('$')) else {
+                    filled.extend([before.strip_suffix('$').unwrap_or(before), "${"]);
+                    rest = after;
+                    continue;
+                };
+                match std::env::var(name) {
+                    Ok(value) => filled.extend([before, &value]),
+                    Err(_) if unset == Unset::StandIn => filled.extend([before, name]),
+                    Err(_) => problems.push(Problem { location: location.clone(), message: format!("the environment variable {name} is not set") }),
                 }
                 rest = after;
             }

@@ -6,7 +6,7 @@ mod wharf;
 
 pub use destination::Destination;
 pub use serde_json::{Value, json};
-pub use wharf::{BIN, Wharf};
+pub use wharf::{BIN, PASSWORD, Wharf};
 
 use std::time::{Duration, Instant};
 

@@ -9,6 +9,7 @@ use super::{Destination, Exchange, Value, eventually};
 
 pub const BIN: &str = env!("CARGO_BIN_EXE_wharf");
 const TOKEN: &str = "test-token";
+pub const PASSWORD: &str = "test-password";
 
 /// Most tests need just these. A test's own `message_types` take their place.
 const USUAL_TYPES: &str = "
@@ -78,7 +79,11 @@ impl Wharf {
             .args(["serve", "--config", "wharf.toml", "--admin-listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"])
             .args(flags);
         let log = File::create(self.path("log")).unwrap();
-        command.current_dir(self.home.path()).env("WHARF_ADMIN_TOKEN", TOKEN).stderr(log);
+        command
+            .current_dir(self.home.path())
+            .env("WHARF_ADMIN_TOKEN", TOKEN)
+            .env("WHARF_ADMIN_PASSWORD", PASSWORD)
+            .stderr(log);
         *self.process.lock().unwrap() = Some(command.spawn().unwrap());
     }
 
@@ -185,6 +190,18 @@ impl Wharf {
     /// Posts with no body.
     pub fn command(&self, path: &str) -> Exchange {
         self.api("POST", path, &Value::Null)
+    }
+
+    /// Runs a command against this server, in its folder. Returns whether it succeeded, and all that it printed.
+    pub fn cli(&self, arguments: &[&str]) -> (bool, String) {
+        let mut command = Command::new(BIN);
+        command
+            .args(arguments)
+            .current_dir(self.home.path())
+            .env("WHARF_URL", self.admin_url(""))
+            .env("WHARF_TOKEN", TOKEN);
+        let output = command.env("NO_PROXY", "127.0.0.1").output().unwrap();
+        (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
     }
 
     pub fn document(&self, yaml: &str) -> Value {

@@ -4,15 +4,20 @@
 
 mod artifacts;
 mod authentication;
+mod difference;
 mod port;
 mod read;
+mod references;
 mod scalars;
 pub mod secrets;
 
 pub use artifacts::*;
 pub use authentication::*;
+pub use difference::{Difference, differences};
 pub use port::*;
 pub(crate) use read::read_leniently;
+pub use read::reword;
+pub use references::{Reference, References, SECTIONS};
 pub use scalars::{Period, Text};
 
 use indexmap::IndexMap;

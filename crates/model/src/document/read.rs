@@ -131,7 +131,7 @@ fn fill_constant(value: &mut Json, constants: &Constants) -> bool {
 }
 
 /// Turns serde's words into ours.
-fn reword(error: &str) -> String {
+pub fn reword(error: &str) -> String {
     let mut quoted = error.split('`').skip(1).step_by(2);
     let named = quoted.next().unwrap_or_default();
     match error.split(" `").next() {

@@ -32,6 +32,22 @@ pub fn restore(document: &mut Json, secrets: &Json) {
     }
 }
 
+/// Gives each secret that is needed and left out a value, so that an exported document can be checked.
+pub fn stand_in(document: &mut Json) {
+    for (_, fields) in authentications(document) {
+        while let Err(error) = serde_json::from_value::<super::Authentication>(fields.clone().into())
+            && let Some(key) = SECRET_KEYS.iter().find(|key| error.to_string() == format!("missing field `{key}`"))
+        {
+            fields.insert((*key).into(), "stand-in".into());
+        }
+    }
+}
+
+/// Whether this key of an authentication holds a secret.
+pub fn is_secret(key: &str) -> bool {
+    SECRET_KEYS.contains(&key)
+}
+
 fn authentications(document: &mut Json) -> impl Iterator<Item = (&String, &mut Map<String, Json>)> {
     let all = document.get_mut("authentications").and_then(Json::as_object_mut).into_iter().flatten();
     all.filter_map(|(name, fields)| Some((name, fields.as_object_mut()?)))

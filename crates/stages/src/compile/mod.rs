@@ -43,11 +43,11 @@ fn compile_application(
     limits: &Limits,
     problems: &Problems,
 ) -> Revision {
-    let (known, claims) = (Known::new(application, catalogue, problems), RefCell::default());
+    let (known, notes) = (Known::new(application, catalogue, problems), RefCell::default());
     // A map or a pipeline may be used on a response side, so it may read the request.
     let names = &known.names(Usage::ResponseSide);
     let top =
-        Setup { application, limits, names, problems, claims: &claims, location: Location::default(), two_way: false };
+        Setup { application, limits, names, problems, notes: &notes, location: Location::default(), two_way: false };
     names::check(&top);
 
     let functions = Functions::compile(&top.at("functions"));
@@ -68,7 +68,7 @@ fn compile_application(
     });
     let ports = ports.collect();
     let subscriptions = subscriptions(&ports, &Setup { names: &known.names(Usage::Subscription), ..top.clone() });
-    check_claims(&claims.borrow(), problems);
+    check_claims(&notes.borrow().claims, problems);
 
     let variables = application.variables.iter().map(|(name, written)| {
         let default = match &written.default {
@@ -79,14 +79,17 @@ fn compile_application(
         };
         (name.clone(), Variable { scope: written.scope, default: default.unwrap_or_default() })
     });
+    let variables = variables.collect();
+    let model::Notes { claims, references } = notes.take();
     Revision {
         name: application.application.clone(),
         limits: limits.clone(),
         max_republishes: application.max_republishes,
-        variables: variables.collect(),
+        variables,
         index: Index::new(subscriptions.iter().map(|subscription| &subscription.expression)),
         inherited: known.inherited(),
-        claims: claims.take(),
+        claims,
+        references,
         types: artifacts.types,
         ports,
         functions,

@@ -97,7 +97,7 @@ impl<'a> Run<'a> {
             message.envelope.message_type = self.port.adapter_type.clone();
         }
         if self.progress.trail.is_empty() {
-            self.step(Stage::Adapter, &message).body = Some(message.body.clone());
+            self.step(Stage::Adapter, &message).enter(&message);
         }
         let before = self.around.variables.clone();
         let result = match self.port.inbound.run(self, &mut message, from) {
@@ -125,7 +125,7 @@ impl<'a> Run<'a> {
         }
         let from = if let Entry::Outbound(from) = self.progress.entry { from } else { 0 };
         if self.progress.trail.is_empty() {
-            self.step(Stage::Subscription, entered).body = Some(entered.body.clone());
+            self.step(Stage::Subscription, entered).enter(entered);
         }
         let (mut message, before) = (entered.clone(), self.around.variables.clone());
         let prepared = match (self.port.outbound.run(self, &mut message, from), &self.port.sender) {
@@ -161,7 +161,7 @@ impl<'a> Run<'a> {
     /// Runs the Response leg of a two-way receive port. `around.request` must be set.
     pub fn respond(&mut self, response: &Message, host: &mut dyn Host) -> (Option<Payload>, Outcome) {
         self.progress.solicited = self.around.request.as_ref().and_then(|request| request.envelope.promoted.clone());
-        self.step(Stage::Response, response).body = Some(response.body.clone());
+        self.step(Stage::Response, response).enter(response);
         let (mut message, before) = (response.clone(), self.around.variables.clone());
         let answer = match (self.port.outbound.run(self, &mut message, 0), &self.port.receiver) {
             (Ok(None), Some(receiver)) => self.with_outgoing(&message, |outgoing| receiver.answer(outgoing)),
@@ -218,7 +218,10 @@ impl<'a> Run<'a> {
         let mut message = self.replied(sent, reply);
         let root = std::mem::replace(&mut message.envelope.id, host.next_id());
         message.envelope.lineage.get_or_insert(Lineage { root, republishes: 0, split_by: vec![] });
-        self.step(Stage::Response, &message).body = is_reply.then(|| message.body.clone());
+        let step = self.step(Stage::Response, &message);
+        if is_reply {
+            step.enter(&message);
+        }
         message
     }
 

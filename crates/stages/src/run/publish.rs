@@ -130,6 +130,11 @@ impl Run<'_> {
         Some(Published { message: message.clone(), routes })
     }
 
+    /// The key that `message` has on this run's port, if the port is ordered.
+    pub fn ordering_key(&self, message: &Message) -> Result<Option<String>, Failure> {
+        ordering_key(self.port, &self.view(message))
+    }
+
     /// For a run whose subscription failed: whether any subscription of its port wants the message now.
     pub(super) fn still_subscribes(&self, message: &Message) -> Result<bool, Failure> {
         let (revision, view) = (self.revision(), self.around.subscribing(message));

@@ -27,7 +27,9 @@ impl Run<'_> {
         self.progress.attempts = 0;
         let step = self.step(Stage::Operator, &message);
         step.detail = Some(arcstr::format!("resumed{} by {by}", if edit.is_some() { " with an edit" } else { "" }));
-        step.body = edit.map(|_| message.body.clone());
+        if edit.is_some() {
+            step.enter(&message);
+        }
         Ok(message)
     }
 

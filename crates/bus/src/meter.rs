@@ -1,0 +1,97 @@
+//! How many runs have ended lately, and how long they took. It is this node's view since it started.
+
+use std::collections::VecDeque;
+
+use jiff::Timestamp;
+use model::{Id, Status};
+use parking_lot::Mutex;
+
+/// The upper bounds of the buckets for a run's duration, in seconds. One more bucket takes the rest.
+pub const DURATION_BOUNDS: [f64; 14] =
+    [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0, 30.0, 300.0, 3600.0];
+pub const SAMPLE_SECONDS: i64 = 10;
+const KEPT_SECONDS: i64 = 24 * 3600;
+
+#[derive(Default)]
+pub(crate) struct Meter(Mutex<(Sample, VecDeque<(i64, Sample)>)>);
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Sample {
+    pub completed: u64,
+    /// Exceptions, errors and suspensions.
+    pub failed: u64,
+    /// Of completed runs.
+    pub durations: [u64; DURATION_BOUNDS.len() + 1],
+    pub seconds: f64,
+}
+
+impl Meter {
+    pub fn record(&self, ended: impl Iterator<Item = (Id, Status)>, now: Timestamp) {
+        let (total, recent) = &mut *self.0.lock();
+        let start = now.as_second() - now.as_second() % SAMPLE_SECONDS;
+        if recent.back().is_none_or(|(last, _)| *last < start) {
+            recent.retain(|(time, _)| *time > start - KEPT_SECONDS);
+            recent.push_back((start, Sample::default()));
+        }
+        let Some((_, current)) = recent.back_mut() else { return };
+        for (run, status) in ended {
+            let seconds = now.duration_since(run.time()).as_secs_f64().max(0.0);
+            total.count(status, seconds);
+            current.count(status, seconds);
+        }
+    }
+
+    pub fn total(&self) -> Sample {
+        self.0.lock().0
+    }
+
+    /// The samples that have any run, each with the second that it starts at.
+    pub fn recent(&self) -> Vec<(i64, Sample)> {
+        self.0.lock().1.iter().copied().collect()
+    }
+}
+
+impl Sample {
+    fn count(&mut self, status: Status, seconds: f64) {
+        match status {
+            Status::Completed => {
+                (self.completed, self.seconds) = (self.completed + 1, self.seconds + seconds);
+                self.durations[DURATION_BOUNDS.partition_point(|bound| *bound < seconds)] += 1;
+            }
+            Status::Exception | Status::Error | Status::Suspended => self.failed += 1,
+            _ => {}
+        }
+    }
+
+    pub fn add(&mut self, other: &Sample) {
+        (self.completed, self.failed, self.seconds) =
+            (self.completed + other.completed, self.failed + other.failed, self.seconds + other.seconds);
+        self.durations.iter_mut().zip(other.durations).for_each(|(runs, more)| *runs += more);
+    }
+
+    /// The duration that this share of the completed runs stayed within, interpolated in its bucket.
+    pub fn quantile(&self, share: f64) -> Option<f64> {
+        let (mut rank, mut lower) = (share * self.completed as f64, 0.0);
+        for (runs, upper) in self.durations.into_iter().map(|runs| runs as f64).zip(DURATION_BOUNDS) {
+            if runs > 0.0 && rank <= runs {
+                return Some(lower + (upper - lower) * rank / runs);
+            }
+            (rank, lower) = (rank - runs, upper);
+        }
+        (self.completed > 0).then_some(lower)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantiles_are_interpolated() {
+        let mut sample = Sample::default();
+        assert_eq!(sample.quantile(0.5), None);
+        [0.6, 0.7, 2.0, 9999.0].into_iter().for_each(|seconds| sample.count(Status::Completed, seconds));
+        sample.count(Status::Error, 1.0);
+        assert_eq!([0.25, 0.75, 1.0].map(|share| sample.quantile(share)), [0.75, 5.0, 3600.0].map(Some));
+    }
+}
