@@ -154,3 +154,15 @@ fn any_text_survives_an_export() {
     assert!(wharf.cli(&["export", "Shop", "--out", "git"]).0);
     assert_eq!(wharf.cli(&["apply", "git", "--dry-run"]).1, "Shop is unchanged\n");
 }
+
+#[test]
+fn a_connection_is_tested_on_the_saved_port_or_a_draft() {
+    let (wharf, dead) = (Wharf::serve(SHOP), Destination::down());
+    let test = |body: Value| wharf.api("POST", "/applications/Shop/test-connection", &body);
+    assert_eq!(test(json!({"port": "Out"})).json()["ok"], true);
+    let mut draft = wharf.get("/applications/Shop").json();
+    draft["constants"]["Url"] = dead.url.as_str().into();
+    let failed = test(json!({"port": "Out", "document": draft})).json();
+    assert!(failed["ok"] == false && failed["detail"].as_str().unwrap().contains(&dead.url[7..]), "{failed}");
+    test(json!({"port": "Nope"})).refused(400, "`port`");
+}

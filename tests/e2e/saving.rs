@@ -33,7 +33,9 @@ fn saves_under_load_lose_and_refuse_nothing() {
             let alone = routed_to(new, "state: started");
             if wharf.save(&alone).status != 200 {
                 let retiring = routed_to(old, "").replace("\"true\"", "\"false\"");
-                wharf.save(&(alone.trim_end().to_owned() + "\n" + retiring.trim_end().lines().last().unwrap())).expect(200);
+                wharf
+                    .save(&(alone.trim_end().to_owned() + "\n" + retiring.trim_end().lines().last().unwrap()))
+                    .expect(200);
                 eventually("the old port to drain", || (wharf.save(&alone).status == 200).then_some(()));
             }
         }

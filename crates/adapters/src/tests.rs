@@ -28,8 +28,8 @@ impl expr::Names for AnyNames {
 fn build<T: ?Sized>(kinds: &[Kind<T>], adapter: Json) -> std::sync::Arc<T> {
     let (problems, limits) = (&Problems::default(), &Limits::default());
     let application = &Application::read(&json!({"application": "A"}), problems).unwrap();
-    let (claims, location) = (&Default::default(), Location::default());
-    let setup = Setup { application, limits, names: &AnyNames, problems, claims, location, two_way: false };
+    let (notes, location) = (&Default::default(), Location::default());
+    let setup = Setup { application, limits, names: &AnyNames, problems, notes, location, two_way: false };
     Kind::build(kinds, "an adapter", &serde_json::from_value(adapter).unwrap(), &setup).unwrap()
 }
 

@@ -13,6 +13,7 @@ mod plumbing;
 mod revisions;
 mod routes;
 mod runs;
+mod trials;
 
 pub use access::{Oidc, ensure_administrator, reset_password};
 

@@ -3,7 +3,7 @@
 use crate::access::Role::{Contributor, Operator, Viewer};
 use crate::access::{Need, accounts, audit, login, oidc};
 use crate::plumbing::Table;
-use crate::{applications, artifacts, catalogue, explain, live, metrics, revisions, runs};
+use crate::{applications, artifacts, catalogue, explain, live, metrics, revisions, runs, trials};
 
 /// Anything but a `get` or an `ask` is audited, and so is any call that needs the `bodies` permission.
 #[rustfmt::skip]
@@ -62,6 +62,7 @@ pub(crate) fn table() -> Table {
     api.post("/{number}/rollback", contribute, revisions::roll_back, "Saves an old revision again as the newest");
 
     api.under("/api/v1/applications/{app}", "Trying things out");
+    api.post("/test-connection", contribute, trials::test_connection, "Checks that a port can reach its source or destination");
     api.ask("/explain", view, explain::explain_message, "Judges a message by each subscription, clause by clause");
 
     api.under("/api/v1", "Tracking");

@@ -121,7 +121,9 @@ impl Bus {
             Some(Stage::Adapter) => Entry::Inbound(0),
             Some(Stage::Subscription) => Entry::Outbound(0),
             Some(Stage::Pipeline) => {
-                return Err(Error::Conflict("the run is an item of a split; use the run that it was split from".into()));
+                return Err(Error::Conflict(
+                    "the run is an item of a split; use the run that it was split from".into(),
+                ));
             }
             _ => return Err(not_kept()),
         };

@@ -20,7 +20,7 @@ pub use limits::{Budget, Limits, Room, size_text};
 pub use message::{Body, Envelope, Fault, Lineage, Message, Promotions, Values};
 pub use problem::{Location, Problem, Problems, suggest};
 pub use run::{Entry, Failure, Frozen, Progress, Stage, Status, Step, Trail};
-pub use trace::Trace;
 pub use setup::{Notes, Setup};
+pub use trace::Trace;
 
 pub type Json = serde_json::Value;

@@ -47,7 +47,7 @@ pub struct Port {
     pub answering: Option<Answering>,
     /// Whether its outbound leg or its adapter calls `now()`.
     pub reads_clock: bool,
-    pub(crate) sender: Option<Arc<dyn Sender>>,
+    pub sender: Option<Arc<dyn Sender>>,
     pub(crate) adapter_type: Option<Name>,
     pub(crate) inbound: Leg,
     pub(crate) outbound: Leg,

@@ -144,7 +144,10 @@ fn fill_environment(value: &mut Json, location: &Location, unset: Unset, problem
                 match std::env::var(name) {
                     Ok(value) => filled.extend([before, &value]),
                     Err(_) if unset == Unset::StandIn => filled.extend([before, name]),
-                    Err(_) => problems.push(Problem { location: location.clone(), message: format!("the environment variable {name} is not set") }),
+                    Err(_) => problems.push(Problem {
+                        location: location.clone(),
+                        message: format!("the environment variable {name} is not set"),
+                    }),
                 }
                 rest = after;
             }

@@ -79,7 +79,9 @@ pub(crate) async fn finish(
     let (nonce, verifier) = match pending.split('.').collect::<Vec<_>>()[..] {
         [state, nonce, verifier] if Some(state) == callback.state.as_deref() => (nonce, verifier),
         _ => {
-            return Err(Problem::bad_request("this login did not begin in this browser, or took too long; start again"));
+            return Err(Problem::bad_request(
+                "this login did not begin in this browser, or took too long; start again",
+            ));
         }
     };
     let code = callback.code.ok_or_else(|| {
