@@ -50,6 +50,7 @@ fn held_runs_alert_once_by_default_across_restarts_and_saves() {
     restart(&wharf);
     wharf.save(&watching("", "").replace("50ms", "40ms")).expect(200);
     expect(&wharf, &["Held Out started"]);
+    assert_eq!(wharf.get("/alerts?application=Shop").json()["items"][0]["since"], started["since"]);
     wharf.act(&first, "terminate", &Value::Null);
     assert_eq!(expect(&wharf, &["Held Out started", "Held Out cleared"])[1]["since"], started["since"]);
 }

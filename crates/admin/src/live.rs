@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::access::Who;
 use crate::applications::PortHealth;
-use crate::plumbing::{Describe, Operation, Params, Problem, Reply, Time};
+use crate::plumbing::{Describe, Items, Operation, Params, Problem, Reply, Time};
 
 const MOST_POINTS: i64 = 120;
 const LONGEST_WINDOW: Duration = Duration::from_secs(24 * 3600);
@@ -81,8 +81,21 @@ pub(crate) async fn traffic(State(bus): State<Bus>, who: Who, Params(query): Par
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct EventQuery {
+pub(crate) struct OfApplication {
+    /// Left out, all that the caller may see.
     application: Option<String>,
+}
+
+pub(crate) async fn open_alerts(
+    State(bus): State<Bus>,
+    who: Who,
+    Params(query): Params<OfApplication>,
+) -> Reply<Items<model::Alert>> {
+    let mut items = vec![];
+    for application in who.visible(&bus, query.application.as_deref()) {
+        items.extend(bus.open_alerts(&application).await?);
+    }
+    Ok(Json(Items { items }))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -93,7 +106,7 @@ struct LiveApplication {
 
 pub(crate) struct Events(Response);
 
-pub(crate) async fn events(State(bus): State<Bus>, who: Who, Params(query): Params<EventQuery>) -> Events {
+pub(crate) async fn events(State(bus): State<Bus>, who: Who, Params(query): Params<OfApplication>) -> Events {
     let changes = futures_util::stream::unfold(String::new(), move |last| {
         let (bus, who, only) = (bus.clone(), who.clone(), query.application.clone());
         async move {

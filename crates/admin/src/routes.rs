@@ -81,6 +81,7 @@ pub(crate) fn table() -> Table {
 
     api.under("/api/v1", "Monitoring");
     api.get("/traffic", login_only, live::traffic, "Throughput, failures and latency over time");
+    api.get("/alerts", login_only, live::open_alerts, "The alerts that have started and not cleared");
     api.get("/events", login_only, live::events, "Each Application's ports, as server-sent events whenever they change");
     api.under("", "Monitoring");
     api.get("/metrics", login_only, metrics::metrics, "Prometheus metrics of the Applications that the caller may see");

@@ -22,10 +22,10 @@ mod terms;
 mod tests;
 
 pub use applications::{Application, RevisionNote, Saved, Saving};
+pub use backup::{Copied, back_up, restore};
 pub use blocks::Stale;
 pub use causes::Cause;
 pub use change::{Change, Finished, Key, Pending, Receipt, Removed, RunInfo, StepBody, StoredMessage, Variables};
-pub use backup::{Copied, back_up, restore};
 pub use commit::{Committed, Repeat};
 pub use records::{Audited, Record, Records};
 pub use search::{Filter, RunDetail, RunSummary};

@@ -10,7 +10,6 @@ use model::document::Period;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::login::Failures;
 use super::{ADMIN_TOKEN, Rights, Who, credentials};
 use crate::plumbing::{Body, Items, Problem, Reply, Time};
 
@@ -69,7 +68,6 @@ pub async fn reset_password(records: &Records, name: &str) -> bus::Result<String
             model::suggest(name, users.iter().map(|(name, _)| name.as_str()))
         )));
     }
-    records.remove::<Failures>(&credentials::digest(name)).await?;
     let (who, action) = ("command line".into(), "reset_password".into());
     records
         .audit(&Audited { at: Timestamp::now(), who, action, application: None, target: name.into(), status: 200 })

@@ -1,7 +1,9 @@
 //! Sessions, and logging in with a password.
 
+use std::net::{IpAddr, SocketAddr};
+
 use axum::Json;
-use axum::extract::State;
+use axum::extract::{ConnectInfo, State};
 use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::response::NoContent;
 use bus::{Audited, Record};
@@ -33,9 +35,9 @@ pub(super) struct Session {
     pub rights: Option<Rights>,
 }
 
-/// Stored under the digest of a user name, whether or not anyone has that name.
+/// For one user name, whether or not anyone has it, from one address. So a stranger cannot lock a user out.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Failures {
+struct Failures {
     count: u32,
     not_before: Timestamp,
 }
@@ -76,6 +78,7 @@ pub(crate) struct Caller {
 
 pub(crate) async fn log_in(
     State(api): State<Api>,
+    ConnectInfo(from): ConnectInfo<SocketAddr>,
     headers: HeaderMap,
     Body(login): Body<Login>,
 ) -> Result<(SetCookie, Json<Caller>), Problem> {
@@ -83,7 +86,7 @@ pub(crate) async fn log_in(
     if headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none") {
         return Err(Problem::forbidden("log in from Wharf's own page"));
     }
-    let user = verify(&api, &login.username, &login.password).await?;
+    let user = verify(&api, &login.username, &login.password, from).await?;
     let (cookie, csrf_token) = open_session(&api, &login.username, user.stamp(), None).await?;
     Ok((
         [cookie],
@@ -118,6 +121,7 @@ pub(crate) struct PasswordChange {
 
 pub(crate) async fn change_password(
     State(api): State<Api>,
+    ConnectInfo(from): ConnectInfo<SocketAddr>,
     who: Who,
     Body(change): Body<PasswordChange>,
 ) -> Result<NoContent, Problem> {
@@ -129,7 +133,7 @@ pub(crate) async fn change_password(
     let wrong = |problem: Problem| {
         if problem.status == StatusCode::UNAUTHORIZED { Problem::bad_request("`current` is wrong") } else { problem }
     };
-    verify(&api, &who.name, &change.current).await.map_err(wrong)?;
+    verify(&api, &who.name, &change.current, from).await.map_err(wrong)?;
     let stamp = accounts::set_password(&api.records, &who.name, &change.new).await?.unwrap_or_default();
     api.records.put(&key, Session { stamp, ..session }, Some(Timestamp::now() + SESSION)).await?;
     Ok(NoContent)
@@ -149,8 +153,15 @@ pub(super) async fn open_session(
     Ok((credentials::set_cookie(COOKIE, &secret, SESSION.as_secs(), api.settings.secure), csrf_token))
 }
 
-async fn verify(api: &Api, name: &str, password: &str) -> Result<User, Problem> {
-    let (key, now) = (credentials::digest(name), Timestamp::now());
+async fn verify(api: &Api, name: &str, password: &str, from: SocketAddr) -> Result<User, Problem> {
+    let user = api.records.get::<User>(name).await?;
+    // One IPv6 host has a whole /64 to itself, and a new password starts a new count.
+    let network = match from.ip().to_canonical() {
+        IpAddr::V4(address) => u128::from(address.to_bits()),
+        IpAddr::V6(address) => address.to_bits() >> 64 << 64,
+    };
+    let key = credentials::digest(&format!("{network} {:?} {name}", user.as_ref().map(User::stamp)));
+    let now = Timestamp::now();
     // An attempt counts as failed before it is checked, or many at once would all be let through.
     let count = |failures: &mut Option<Failures>| {
         let failures = failures.get_or_insert_default();
@@ -165,7 +176,6 @@ async fn verify(api: &Api, name: &str, password: &str) -> Result<User, Problem> 
         Ok(())
     };
     api.records.update(&key, Some(now + SignedDuration::from_hours(1)), count).await??;
-    let user = api.records.get::<User>(name).await?;
     let matches = credentials::password_matches(password, user.as_ref().map(|user| user.password_hash.as_str())).await;
     match user {
         Some(user) if matches => return Ok(api.records.remove::<Failures>(&key).await.map(|_| user)?),

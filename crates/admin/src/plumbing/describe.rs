@@ -132,6 +132,7 @@ handlers!(A B C D E);
 
 impl<T> Describe for State<T> {}
 impl<T> Describe for Path<T> {}
+impl<T> Describe for axum::extract::ConnectInfo<T> {}
 impl Describe for axum::http::HeaderMap {}
 
 impl<T: Describe> Describe for Result<T, Problem> {
