@@ -107,6 +107,21 @@ fn a_bad_file_is_held_or_left_and_blocks_no_other() {
 }
 
 #[test]
+fn an_empty_file_is_held_and_not_mapped_to_a_blank_document() {
+    let map = "\n        maps: { Id: { language: template, target: Reply, code: '[{{Promoted.Id}}]' } }";
+    let wharf =
+        Wharf::serve(&(taking(QUICKLY).replace("Order }", "Order, solicit: { map: { universal: Id } } }") + map));
+    wharf.drop_file("in/empty.json", "");
+    wharf.drop_file("in/good.json", r#"{"id":1}"#);
+    wharf.wait_for_files("in", 0);
+    assert_eq!(
+        (wharf.settle().as_str(), wharf.destination.texts("/out")),
+        ("completed 2, error 1", vec!["[1]".into()])
+    );
+    assert_contains(wharf.run("status=error")["error"].as_str().unwrap(), "cannot be read as JSON");
+}
+
+#[test]
 fn archived_files_with_one_name_all_survive() {
     let wharf = Wharf::serve(&taking(&format!("{QUICKLY}, archive_folder: in/done")));
     for count in 1..=3 {

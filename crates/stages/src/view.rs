@@ -130,6 +130,13 @@ impl<'a> View<'a> {
         values.get(name).unwrap_or(&variable.default).clone()
     }
 
+    /// A response or an exception message may have no body. A received document without one is malformed.
+    fn is_rightly_empty(&self) -> bool {
+        let (envelope, ports) = (&self.message.envelope, &self.around.revision.ports);
+        let was_received = || ports.get(&envelope.port).is_some_and(|port| port.receiver.is_some());
+        self.message.body.bytes().is_empty() && (envelope.fault.is_some() || !was_received())
+    }
+
     fn promoted(&self, wanted: Option<&Name>, name: &Name) -> Result<Value, String> {
         let envelope = &self.message.envelope;
         let is_wanted = |message_type: &Name| wanted.is_none_or(|wanted| wanted == message_type);
@@ -138,9 +145,7 @@ impl<'a> View<'a> {
                 Ok(published.values.get(name).cloned().unwrap_or_default())
             }
             _ if self.subscribing => Ok(Value::Missing),
-            (_, Some(current)) if is_wanted(&current.name) && self.message.body.bytes().is_empty() => {
-                Ok(Value::Missing)
-            }
+            (_, Some(current)) if is_wanted(&current.name) && self.is_rightly_empty() => Ok(Value::Missing),
             (_, Some(current)) if is_wanted(&current.name) => {
                 current.promotion(name, &self.message.body, self.limits().nesting)
             }
