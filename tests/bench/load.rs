@@ -30,6 +30,11 @@ impl Load {
         Load { url: url.into(), next: 1 }
     }
 
+    /// Goes on with its numbers at another address.
+    pub fn aim(&mut self, url: &str) {
+        self.url = url.into();
+    }
+
     pub fn run(&mut self, seconds: u64) -> Answers {
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/bench/orders.lua");
         let output = Command::new("wrk")

@@ -9,6 +9,8 @@
 //! | `BENCH_SECONDS` | 5 | of load in one round |
 //! | `BENCH_ROUNDS` | 3 | the scenarios take turns, and the median round of each is shown |
 //! | `BENCH_BACKLOG` | 1000000 | messages in the `backlog` scenario, at least |
+//! | `BENCH_TRACKED` | 5000000 | runs in the `search` scenario, at least |
+//! | `BENCH_HELD` | 100000 | runs in the `resume` scenario, at least |
 
 #[allow(dead_code, unused_imports)]
 #[path = "../e2e/harness/mod.rs"]
@@ -16,6 +18,7 @@ mod harness;
 mod load;
 mod nginx;
 mod sink;
+mod tracking;
 mod usage;
 
 use std::process::Command;
@@ -35,7 +38,13 @@ const SCENARIOS: [(&str, &str); 5] = [
     ("two-way", "nginx"),
     ("two-way-in-memory", "nginx"),
 ];
-const BACKLOG: &str = "backlog";
+/// A scenario that stands alone, the variable that sets its size, and the default.
+type Large = (&'static str, fn(u64), &'static str, u64);
+const LARGE: [Large; 3] = [
+    ("backlog", backlog, "BENCH_BACKLOG", 1_000_000),
+    ("search", tracking::search, "BENCH_TRACKED", 5_000_000),
+    ("resume", tracking::resume, "BENCH_HELD", 100_000),
+];
 
 struct Round {
     delivered: u64,
@@ -51,7 +60,7 @@ fn main() {
     if !flags.iter().any(|flag| flag == "--bench") {
         return;
     }
-    let known: Vec<_> = SCENARIOS.iter().map(|(name, _)| *name).chain([BACKLOG]).collect();
+    let known: Vec<_> = SCENARIOS.iter().map(|(name, _)| *name).chain(LARGE.map(|(name, ..)| name)).collect();
     if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
         eprintln!("`{name}` is not a scenario; use one of {}", known.join(", "));
         std::process::exit(2);
@@ -61,8 +70,8 @@ fn main() {
     let named = |name: &str| names.is_empty() || names.iter().any(|named| named == name);
     let needed = |name: &str| SCENARIOS.iter().any(|&(other, base)| named(other) && [other, base].contains(&name));
     compare(&SCENARIOS.into_iter().filter(|(name, _)| needed(name)).collect::<Vec<_>>());
-    if named(BACKLOG) {
-        backlog(setting("BENCH_BACKLOG", 1_000_000));
+    for (_, play, variable, size) in LARGE.into_iter().filter(|(name, ..)| named(name)) {
+        play(setting(variable, size));
     }
 }
 
@@ -105,17 +114,16 @@ fn play(scenario: &str) -> Round {
     sink.come_up();
     if scenario == "nginx" {
         let nginx = Nginx::start(sink.address);
-        return measure(&nginx.url, nginx.pid(), &sink, || {});
+        return measure(&mut Load::new(&nginx.url), nginx.pid(), &sink, || {});
     }
     let wharf = serve(scenario, &sink);
     if scenario.starts_with("two-way") {
         assert_eq!(wharf.post(sink::order(0)).expect(200).text(), sink::REPLY);
     }
-    measure(&wharf.url("/in"), wharf.pid(), &sink, || drain(&wharf))
+    measure(&mut Load::new(&wharf.url("/in")), wharf.pid(), &sink, || drain(&wharf))
 }
 
-fn measure(url: &str, pid: u32, sink: &Sink, drain: impl Fn()) -> Round {
-    let mut load = Load::new(url);
+fn measure(load: &mut Load, pid: u32, sink: &Sink, drain: impl Fn()) -> Round {
     load.run(1);
     drain();
     let (used_before, delivered_before, began) = (Usage::at_rest(pid), sink.delivered(), Instant::now());
@@ -143,8 +151,7 @@ fn backlog(messages: u64) {
         accepted += answers.accepted;
     }
     let (filling, filled) = (began.elapsed(), Usage::at_rest(wharf.pid()));
-    let files = std::fs::read_dir(wharf.path("wharf-data")).unwrap();
-    let disk: u64 = files.map(|file| file.unwrap().metadata().unwrap().len()).sum();
+    let disk = tracking::disk_bytes(&wharf);
 
     let began = Instant::now();
     sink.come_up();
@@ -192,10 +199,14 @@ ports:
             "  Out{port}: {{ type: send, subscription: '{subscription}', adapter: {{ use: http, url: '{url}' }}, {send} }}\n"
         );
     }
-    let binary = std::fs::canonicalize(std::env::var("WHARF_BIN").unwrap_or(BIN.into())).expect("WHARF_BIN");
     let wharf = Wharf::prepare(&yaml, "", Destination::down());
-    wharf.launch(Command::new(binary), &["--apply", "application.yaml"]);
+    launch(&wharf);
     wharf
+}
+
+fn launch(wharf: &Wharf) {
+    let binary = std::fs::canonicalize(std::env::var("WHARF_BIN").unwrap_or(BIN.into())).expect("WHARF_BIN");
+    wharf.launch(Command::new(binary), &["--apply", "application.yaml"]);
 }
 
 /// Waits until every run has completed, for as long as there is progress.

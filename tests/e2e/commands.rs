@@ -104,16 +104,10 @@ fn serve_refuses_to_start_on_a_mistake() {
 
 #[test]
 fn the_demo_routes_a_posted_order_and_a_dropped_one() {
-    struct Running(std::process::Child);
-    impl Drop for Running {
-        fn drop(&mut self) {
-            self.0.kill().and_then(|()| self.0.wait()).unwrap();
-        }
-    }
     let folder = tempfile::tempdir().unwrap();
     let mut command = Command::new(BIN);
     command.args(["demo", "--admin-listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"]).current_dir(folder.path());
-    let mut demo = Running(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
+    let mut demo = Killed(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
     let mut lines = BufReader::new(demo.0.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
     let client = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
     let mut follow = |label: &str| {

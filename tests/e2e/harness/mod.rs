@@ -21,6 +21,15 @@ pub struct Exchange {
     pub body: Vec<u8>,
 }
 
+/// A process that ends with its test.
+pub struct Killed(pub std::process::Child);
+
+impl Drop for Killed {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).unwrap();
+    }
+}
+
 impl Exchange {
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.body).into()

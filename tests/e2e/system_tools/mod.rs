@@ -2,5 +2,6 @@
 
 mod full_disk;
 mod listeners;
+mod oidc;
 mod syncs;
 mod tls;
