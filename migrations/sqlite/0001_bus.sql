@@ -69,7 +69,7 @@ CREATE TABLE pending (
     -- NULL while it is held, or behind another run with its ordering key.
     due_at       INTEGER,
     ordering_key BLOB,
-    -- Its place within its key: its id, or for an item of a split, the place of the run that was split.
+    -- Its place within its key, in commit order. An item of a split has the place of the run that was split.
     position     INTEGER NOT NULL,
     message_id   INTEGER,
     size         INTEGER NOT NULL,

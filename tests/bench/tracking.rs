@@ -39,7 +39,11 @@ pub fn search(runs: u64) {
         "promoted.Customer=C0".into(),
         "variable.Absent=1".into(),
     ];
-    println!("\n{} tracked runs, {} MB\n\n| Search | found | slowest of 5, ms |\n|---|---|---|", 2 * accepted, disk_bytes(&wharf) / 1_000_000);
+    println!(
+        "\n{} tracked runs, {} MB\n\n| Search | found | slowest of 5, ms |\n|---|---|---|",
+        2 * accepted,
+        disk_bytes(&wharf) / 1_000_000
+    );
     for query in &queries {
         let timed = (0..5).map(|_| Instant::now()).map(|began| (wharf.runs(query).len(), began.elapsed()));
         let (found, slowest) = timed.max_by_key(|(_, time)| *time).unwrap();
@@ -50,7 +54,11 @@ pub fn search(runs: u64) {
     let (limit, mut rates) = (disk_bytes(&wharf) * 19 / 20, [vec![], vec![]]);
     for busy in (0..2 * setting("BENCH_ROUNDS", 3)).map(|round| round % 2 == 1) {
         assert!(wharf.stop().success());
-        std::fs::write(wharf.path("wharf.toml"), if busy { format!("[retention]\nsize = {limit}") } else { String::new() }).unwrap();
+        std::fs::write(
+            wharf.path("wharf.toml"),
+            if busy { format!("[retention]\nsize = {limit}") } else { String::new() },
+        )
+        .unwrap();
         launch(&wharf);
         load.aim(&wharf.url("/in"));
         let done = AtomicBool::new(!busy);
@@ -65,7 +73,10 @@ pub fn search(runs: u64) {
         rates.sort_by(f64::total_cmp);
         rates[rates.len() / 2]
     });
-    println!("\nOn that store: {quiet:.0} messages/s, and {busy:.0} ({:.2}) with searching and retention", busy / quiet);
+    println!(
+        "\nOn that store: {quiet:.0} messages/s, and {busy:.0} ({:.2}) with searching and retention",
+        busy / quiet
+    );
 }
 
 pub fn resume(runs: u64) {
@@ -87,8 +98,15 @@ pub fn resume(runs: u64) {
     let resumed = wharf.command("/runs/resume?application=Shop").expect(200).json()["count"].as_u64().unwrap();
     let answered = began.elapsed().as_secs_f64();
     drain(&wharf);
-    assert!(resumed >= accepted && sink.delivered() == resumed, "{accepted} held, {resumed} resumed, {} delivered", sink.delivered());
-    println!("\nOne call resumed {resumed} held runs in {answered:.1} s, and all had arrived after {:.1} s", (sink.last_arrival() - began).as_secs_f64());
+    assert!(
+        resumed >= accepted && sink.delivered() == resumed,
+        "{accepted} held, {resumed} resumed, {} delivered",
+        sink.delivered()
+    );
+    println!(
+        "\nOne call resumed {resumed} held runs in {answered:.1} s, and all had arrived after {:.1} s",
+        (sink.last_arrival() - began).as_secs_f64()
+    );
 }
 
 pub fn disk_bytes(wharf: &Wharf) -> u64 {

@@ -45,6 +45,21 @@ fn a_held_message_blocks_only_its_own_key_until_it_is_terminated() {
 }
 
 #[test]
+fn an_ordered_port_sends_one_at_a_time_however_many_publish_at_once() {
+    let wharf = Wharf::serve(&to_out("ordering_key: '{{Promoted.Key}}'"));
+    let sending: [AtomicUsize; 100] = std::array::from_fn(|_| AtomicUsize::new(0));
+    wharf.destination.answer(move |request| {
+        let of_key = &sending[request.json()["key"].as_u64().unwrap() as usize];
+        let beside = of_key.fetch_add(1, Ordering::SeqCst);
+        pause(2);
+        of_key.fetch_sub(1, Ordering::SeqCst);
+        (if beside == 0 { 200 } else { 400 }, ())
+    });
+    in_parallel(800, 8, |id| wharf.post(json!({"key": id / 8}).to_string()).expect(202));
+    wharf.reach("completed 1600");
+}
+
+#[test]
 fn a_retry_keeps_its_place_on_an_ordered_port() {
     let wharf = Wharf::serve(&to_out("ordered: true, retry: { count: 3, interval: 50ms }"));
     let seen = AtomicUsize::new(0);

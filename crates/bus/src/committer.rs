@@ -191,6 +191,7 @@ impl Worker {
 
     /// Decides which new runs go straight from memory, and so are inserted already owned.
     fn plan(&mut self, submission: &mut Submission, now: i64) -> Vec<Option<Slot>> {
+        submission.place_in_order();
         submission.unblocked.iter().for_each(|queue| self.watch(queue, now));
         let plan_row = |(row, (queue, job)): (&mut store::Pending, &(Arc<Queue>, Option<Job>))| {
             let slot = job.as_ref().and_then(|job| queue.admit(job, now));
@@ -278,6 +279,17 @@ impl Submission {
         let is_gone =
             |queue: &Arc<Queue>| live.port(&queue.name).is_none_or(|(_, current)| !Arc::ptr_eq(current, queue));
         live.number != *number && self.rows.iter().any(|(queue, _)| is_gone(queue))
+    }
+
+    /// Gives new ordered runs their places now, in commit order. By its id, a run could slip in ahead of one that has
+    /// started already, and the two would be sent side by side.
+    fn place_in_order(&mut self) {
+        let (Change { pending, removed, .. }, Some((app, _))) = (&mut self.change, &self.basis) else { return };
+        for row in pending.iter_mut().filter(|row| row.ordering_key.is_some() && row.position == row.run.id) {
+            if removed.iter().all(|old| old.id != row.run.id) {
+                row.position = app.core.ids.next();
+            }
+        }
     }
 
     fn tell(self, verdict: Verdict) {

@@ -148,7 +148,10 @@ impl<'a> Pass<'a> {
                 Next::Ended(cut_short(job, Status::Terminated, Stage::Response, ABANDONED.into()))
             }
             (Some((failure, sent)), _) => Next::Ended(run.fail(&job.message, sent, failure.clone(), draft)),
-            (_, Some(failure)) => Next::Ended(run.fail(&job.message, &job.message, failure, draft)),
+            (_, Some(failure)) => {
+                run.step(Stage::Adapter, &job.message).enter(&job.message);
+                Next::Ended(run.fail(&job.message, &job.message, failure, draft))
+            }
             _ if job.progress.entry == Entry::Caller => Next::Ended(cut_short(
                 job,
                 Status::Completed,

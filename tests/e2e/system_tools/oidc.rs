@@ -10,7 +10,12 @@ use crate::harness::*;
 const PUBLIC: &str = "http://127.0.0.1:1";
 
 /// Follows redirects and keeps cookies. It stops at the first answer that sends it nowhere, or back to Wharf's page.
-fn browse(wharf: &Wharf, user: &str, cookies: &mut BTreeMap<String, String>, tamper: impl Fn(String) -> String) -> Exchange {
+fn browse(
+    wharf: &Wharf,
+    user: &str,
+    cookies: &mut BTreeMap<String, String>,
+    tamper: impl Fn(String) -> String,
+) -> Exchange {
     let mut url = wharf.admin_url("/auth/oidc");
     loop {
         let jar = cookies.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join("; ");
@@ -21,8 +26,12 @@ fn browse(wharf: &Wharf, user: &str, cookies: &mut BTreeMap<String, String>, tam
         }
         url = match answer.header("location") {
             "" | "/" => return answer,
-            page if page.starts_with("/interaction/") => format!("{}?user={user}", reqwest::Url::parse(&url).unwrap().join(page).unwrap()),
-            back if back.starts_with(PUBLIC) && back.contains("/auth/oidc/callback?") => tamper(back.replace(PUBLIC, &wharf.admin_url(""))),
+            page if page.starts_with("/interaction/") => {
+                format!("{}?user={user}", reqwest::Url::parse(&url).unwrap().join(page).unwrap())
+            }
+            back if back.starts_with(PUBLIC) && back.contains("/auth/oidc/callback?") => {
+                tamper(back.replace(PUBLIC, &wharf.admin_url("")))
+            }
             elsewhere => elsewhere.into(),
         };
     }
@@ -32,7 +41,9 @@ fn browse(wharf: &Wharf, user: &str, cookies: &mut BTreeMap<String, String>, tam
 fn a_provider_s_groups_become_rights() {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/oidc/provider.js");
     let callback = format!("{PUBLIC}/auth/oidc/callback");
-    let mut provider = Killed(Command::new("node").args([script, &callback]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
+    let mut provider = Killed(
+        Command::new("node").args([script, &callback]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap(),
+    );
     let mut printed = BufReader::new(provider.0.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
     let issuer = printed.find(|line| line.starts_with("http")).expect("run `npm ci` in tests/oidc");
     let config = format!(
@@ -50,10 +61,14 @@ fn a_provider_s_groups_become_rights() {
     browse(&wharf, "ann", &mut cookies, |url| url).expect(303);
     let cookie = format!("wharf_session={}", cookies["wharf_session"]);
     let session = wharf.call("GET", &wharf.admin_url("/api/v1/session"), &[("cookie", &cookie)], "").unwrap().json();
-    assert_eq!((&session["name"], &session["rights"]["grants"]["Shop"]["role"]), (&json!("oidc:ann"), &json!("operator")));
+    assert_eq!(
+        (&session["name"], &session["rights"]["grants"]["Shop"]["role"]),
+        (&json!("oidc:ann"), &json!("operator"))
+    );
     assert_eq!(session["rights"]["administrator"], false);
 
     browse(&wharf, "bob", &mut BTreeMap::new(), |url| url).refused(403, "in no group");
-    browse(&wharf, "ann", &mut BTreeMap::new(), |url| url.replace("state=", "state=x")).refused(400, "did not begin in this browser");
+    browse(&wharf, "ann", &mut BTreeMap::new(), |url| url.replace("state=", "state=x"))
+        .refused(400, "did not begin in this browser");
     assert!(!wharf.log().contains("client-secret"));
 }

@@ -1,18 +1,9 @@
 //! HTTPS, against `openssl s_server`.
 
 use std::fs::{self, File};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use crate::harness::*;
-
-struct Server(Child);
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.0.kill().unwrap();
-        self.0.wait().unwrap();
-    }
-}
 
 #[test]
 fn a_server_is_called_only_with_a_trusted_certificate_for_its_name() {
@@ -30,7 +21,7 @@ fn a_server_is_called_only_with_a_trusted_certificate_for_its_name() {
     }
     let log = folder.path().join("log");
     let mut serve = openssl("s_server -www -accept 127.0.0.1:0 -cert server.pem -key server.key");
-    let _server = Server(serve.stdout(File::create(&log).unwrap()).spawn().unwrap());
+    let _server = Killed(serve.stdout(File::create(&log).unwrap()).spawn().unwrap());
     let port: u16 = eventually("openssl to listen", || {
         fs::read_to_string(&log).ok()?.split_once("127.0.0.1:")?.1.split_once('\n')?.0.parse().ok()
     });
