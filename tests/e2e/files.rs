@@ -153,7 +153,7 @@ fn two_ports_on_one_folder_take_each_file_once() {
     let second = format!(
         "\n          In2: {{ type: receive, adapter: {{ use: file, folder: in, {QUICKLY} }}, adapter_message_type: Order }}"
     );
-    let wharf = Wharf::serve(&(taking(QUICKLY) + &second));
+    let wharf = Wharf::serve(&(taking(QUICKLY).replace("ordered: true", "ordered: false") + &second));
     (0..200).for_each(|id| wharf.drop_file(&format!("in/{id}"), format!("[{id}]")));
     wharf.wait_for_files("in", 0);
     assert_eq!(wharf.settle(), "completed 400");

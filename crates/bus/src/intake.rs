@@ -61,6 +61,14 @@ impl Intake for PortIntake {
         Box::pin(async { arrived?.await.unwrap_or_else(|_panic| Err(own_fault())) })
     }
 
+    fn order_matters(&self) -> bool {
+        let live = self.app.live();
+        let depends = |port: &stages::Port| {
+            port.is_ordered() || port.name == self.queue.name && (port.deduplicates() || port.writes_inbound())
+        };
+        live.ports().any(|(port, _)| depends(port))
+    }
+
     fn request(&self, incoming: Incoming) -> BoxFuture<'_, Result<(Id, Payload), Refusal>> {
         let (reply, answer) = tokio::sync::oneshot::channel();
         let arrived = self

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use futures_util::future::join_all;
 use model::adapter::{BoxFuture, Incoming, Intake, Payload, Receiver, Refusal};
 use model::{Room, size_text};
 use tokio::sync::Notify;
@@ -235,23 +236,24 @@ impl<F: Files> Round<'_, F> {
         Ok(claimed)
     }
 
-    /// Each message is stored before the next is handed over, which is what keeps them in order.
+    /// Where order matters, each message is stored before the next is handed over. Otherwise a batch shares its commits.
     async fn hand_over(&mut self, claims: &Path, batch: Vec<Loaded>) -> Result<(), Halt> {
         let Pickup { files, folder, archive, .. } = self.port;
         // Or a power cut could bring back, under its old name, a file whose message is stored.
         files.sync(claims).await?;
         files.sync(folder).await?;
-        let (mut gone, mut refusal) = (vec![], None);
-        for Loaded { name, stamp, bytes, room } in batch {
-            let folder_name = claims.file_name().unwrap_or_default().display();
-            let claim = format!("{folder_name}/{}", name.as_encoded_bytes().escape_ascii());
-            let payload = Payload { bytes: bytes.clone(), content_type: None, context: self.context(&name, stamp) };
-            let incoming = Incoming { payload, room, can_refuse: false, claim: Some(claim.clone()), checkpoint: None };
-            if let Err(refused) = self.intake.accept(incoming).await {
-                refusal = Some(refused);
-                break;
+        let at_once = if self.intake.order_matters() { 1 } else { BATCH_FILES };
+        let (mut batch, mut stored, mut refusal) = (batch.into_iter().peekable(), vec![], None);
+        while batch.peek().is_some() && refusal.is_none() {
+            for outcome in join_all(batch.by_ref().take(at_once).map(|file| self.store(claims, file))).await {
+                match outcome {
+                    Ok(file) => stored.push(file),
+                    Err(refused) => refusal = Some(refused),
+                }
             }
-            let path = claims.join(&name);
+        }
+        let mut gone = vec![];
+        for (path, bytes, claim) in stored {
             match self.dispose(&path, bytes, Uuid::new_v5(&Uuid::NAMESPACE_URL, claim.as_bytes())).await {
                 Ok(()) => gone.push(claim),
                 Err(error) => self.note(&path, format!("was received, but cannot be removed or archived: {error}")),
@@ -264,6 +266,16 @@ impl<F: Files> Round<'_, F> {
         gone.into_iter().for_each(|claim| self.intake.release(claim));
         let _not_empty = files.remove_folder(claims).await;
         refusal.map_or(Ok(()), |refusal| Err(Halt::Refused(refusal)))
+    }
+
+    /// Returns the file's path, its bytes and its claim.
+    async fn store(&self, claims: &Path, file: Loaded) -> Result<(PathBuf, Bytes, String), Refusal> {
+        let Loaded { name, stamp, bytes, room } = file;
+        let folder_name = claims.file_name().unwrap_or_default().display();
+        let claim = format!("{folder_name}/{}", name.as_encoded_bytes().escape_ascii());
+        let payload = Payload { bytes: bytes.clone(), content_type: None, context: self.context(&name, stamp) };
+        let incoming = Incoming { payload, room, can_refuse: false, claim: Some(claim.clone()), checkpoint: None };
+        self.intake.accept(incoming).await.map(|_| (claims.join(name), bytes, claim))
     }
 
     /// Removes or archives a claimed file. An archived file never replaces another.

@@ -52,6 +52,10 @@ pub trait Intake: Send + Sync {
     /// future does not undo it. Messages are published in the order of the calls only if each is awaited.
     fn accept(&self, incoming: Incoming) -> BoxFuture<'_, Result<Receipt, Refusal>>;
 
+    /// Whether anything in the Application depends on the order of this port's messages. If not, an adapter may hand
+    /// several over at once.
+    fn order_matters(&self) -> bool;
+
     /// Hands over a two-way request, and waits for its flow's id and answer. Dropping the future says that the caller left.
     fn request(&self, incoming: Incoming) -> BoxFuture<'_, Result<(Id, Payload), Refusal>>;
 
