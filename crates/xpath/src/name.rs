@@ -110,13 +110,31 @@ impl fmt::Display for QName {
 /// A cheap digest of a local name. Every node stores one, so most name tests fail without reading any text,
 /// and no table of names has to be shared between documents and expressions.
 #[inline]
-pub fn name_tag(local: &str) -> u16 {
-    let bytes = local.as_bytes();
+pub fn name_tag(bytes: &[u8]) -> u16 {
     let Some(&last) = bytes.last() else { return 0 };
     let length = bytes.len();
     let sample =
         [bytes[0], last, bytes[length / 2], bytes[length.saturating_sub(2)], bytes[length / 4], length as u8, 0, 0];
     (u64::from_le_bytes(sample).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 48) as u16
+}
+
+/// Equality for names. They are so short that calling `memcmp` costs more than comparing them.
+#[inline(always)]
+pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+    #[inline(always)]
+    fn ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk::<N>() && a.last_chunk::<N>() == b.last_chunk::<N>()
+    }
+    a.len() == b.len()
+        && match a.len() {
+            0 => true,
+            1 => a[0] == b[0],
+            2..4 => ends::<2>(a, b),
+            4..8 => ends::<4>(a, b),
+            8..16 => ends::<8>(a, b),
+            16..=32 => ends::<16>(a, b),
+            _ => a == b,
+        }
 }
 
 /// Splits `prefix:local` or `local`, if it is a lexical QName.

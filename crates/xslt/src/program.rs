@@ -8,7 +8,7 @@ use xpath::functions::regex::Regex;
 use xpath::name::QName;
 use xpath::serialize::Options;
 use xpath::syntax::{Expr, Predicate, Statics, Step};
-use xpath::value::{Collation, NameTest, SeqType};
+use xpath::value::{Collation, NameTest, NodeTest, SeqType};
 use xpath::{Error, Location, Node};
 
 #[derive(Default)]
@@ -158,6 +158,8 @@ pub struct Rule {
     /// The lowest precedence among the modules that this rule's module imports.
     pub lowest_import: usize,
     pub priority: f64,
+    /// With an explicit priority, the branches of a union count as one rule.
+    pub whole: bool,
 }
 
 #[derive(Clone)]
@@ -177,6 +179,8 @@ pub enum Test {
     Among(Expr),
     /// The node is among those that the expression selects from one of its ancestors or itself.
     Selected(Expr),
+    /// The same, from one that passes the test.
+    Below(Box<Test>, Expr),
     Union(Vec<Test>),
 }
 
@@ -328,12 +332,18 @@ pub enum Grouping {
 }
 
 pub struct Apply {
-    /// `None` selects the children.
-    pub select: Option<Expr>,
+    pub select: Selection,
     /// `None` is the current mode.
     pub mode: Option<usize>,
     pub sorts: Vec<Sort>,
     pub arguments: Vec<Argument>,
+}
+
+pub enum Selection {
+    Children,
+    /// The attributes that pass one of the first tests, then the children that pass one of the second, as in `@*|node()`.
+    Nearby([Vec<NodeTest>; 2]),
+    Other(Expr),
 }
 
 pub struct Iterate {

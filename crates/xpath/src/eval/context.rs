@@ -119,6 +119,8 @@ pub struct Context<'h> {
 pub(crate) struct Caches {
     now: Option<DateTime>,
     documents: HashMap<String, Node>,
+    /// For each [`Expr::PerTree`](crate::syntax::Expr::PerTree), the last tree and the value there.
+    pub per_tree: HashMap<u64, (u64, Seq)>,
     pub regexes: HashMap<(Text, Text), Arc<Regex>>,
 }
 

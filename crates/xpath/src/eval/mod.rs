@@ -73,6 +73,17 @@ impl Expr {
             Expr::Negate(operand, minus) => {
                 Ok(operand.atom(cx, focus)?.map(|item| crate::value::negate(&item, *minus)).transpose()?.into())
             }
+            Expr::PerTree(inner, id) => {
+                let Some(tree) = focus.item.and_then(Item::node).map(|node| node.key().0) else {
+                    return inner.eval(cx, focus);
+                };
+                if let Some((_, value)) = cx.caches().per_tree.get(id).filter(|(known, _)| *known == tree) {
+                    return Ok(value.clone());
+                }
+                let value = inner.eval(cx, focus)?;
+                cx.caches().per_tree.insert(*id, (tree, value.clone()));
+                Ok(value)
+            }
             Expr::Set(operator, pair) => paths::combine(*operator, pair, cx, focus),
             Expr::InstanceOf(operand, wanted) => Ok(wanted.matches(&operand.eval(cx, focus)?).into()),
             Expr::Treat(operand, wanted) => match operand.eval(cx, focus)? {
@@ -82,7 +93,7 @@ impl Expr {
             Expr::Apply(function, arguments) => call::apply(function, arguments, cx, focus),
             Expr::Closure(closure) => Ok(call::capture(closure, cx, focus).into()),
             Expr::MapOf(entries) => {
-                let mut map = Map::default();
+                let mut map = Map::with_capacity(entries.len());
                 for [key, value] in entries {
                     let Some(key) = key.atom(cx, focus)? else { fail!("XPTY0004", "a map's key is an empty sequence") };
                     if map.insert(key.clone(), value.eval(cx, focus)?).is_some() {

@@ -70,6 +70,12 @@ fn general(
         return Ok(!walk.visit(cx, focus, &mut |node| (node.string_value() == wanted) != equal)?);
     }
     let items = left.eval(cx, focus)?;
+    if let (Seq::One(item), Seq::One(other)) = (&items, others)
+        && (item.is_numeric() && other.is_numeric() && !compatible
+            || matches!((item, other), (Item::String(..), Item::String(..))) && !(compatible && test.needs_order()))
+    {
+        return value::compare(test, item, other, collation);
+    }
     if compatible && [&items, others].iter().any(|side| matches!(side, Seq::One(Item::Boolean(_)))) {
         return Ok(test.holds(Some(items.truth()?.cmp(&others.truth()?))));
     }

@@ -36,10 +36,16 @@ fn descend<'a>(
     visit: &mut dyn FnMut(NodeRef<'a>) -> bool,
 ) -> bool {
     let [(axis, test), rest @ ..] = steps else { return visit(node) };
-    axis.walk(node, |next| {
-        *work += 1;
-        !test.matches(next) || if rest.is_empty() { visit(next) } else { descend(rest, next, work, visit) }
-    })
+    // Rule sets ask after hundreds of names that a message does not have.
+    if rest.last().is_some_and(|(_, last)| !node.tree_may_hold(last)) {
+        return true;
+    }
+    node.search(
+        *axis,
+        test,
+        work,
+        |next, work| if rest.is_empty() { visit(next) } else { descend(rest, next, work, visit) },
+    )
 }
 
 impl Walk {
@@ -168,11 +174,8 @@ impl Step {
             return last.select(cx, visit, |cx, visit| self.each_passing(earlier, from, cx, visit));
         }
         let (mut handle, mut work, mut outcome) = (Handle::default(), 0, Ok(true));
-        self.axis.walk(from, |node| {
-            work += 1;
-            if self.test.matches(node) {
-                outcome = cx.tick(1).and_then(|()| visit(cx, handle.on(node)));
-            }
+        from.search(self.axis, &self.test, &mut work, |node, _| {
+            outcome = cx.tick(1).and_then(|()| visit(cx, handle.on(node)));
             matches!(outcome, Ok(true))
         });
         cx.tick(work / 4).and(outcome)

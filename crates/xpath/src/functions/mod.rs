@@ -209,6 +209,9 @@ impl Call {
                 // A node stands for its string, which `Args::string` borrows from the tree.
                 (ItemType::Atomic(Type::String), Seq::One(Item::Node(node))) => work += node.borrow().weight(),
                 (ItemType::Atomic(Type::String), Seq::One(Item::String(text, _))) => work += text.len() / 64,
+                (ItemType::Atomic(_), Seq::Empty) if self.statics.compatible => {
+                    *value = self.convert(index, Seq::Empty)?
+                }
                 (_, items) if !matches!(wanted.item, ItemType::Function(Some(_))) && wanted.matches(items) => {
                     work += items.len()
                 }

@@ -102,7 +102,11 @@ impl Writer<'_, '_> {
             }
             [item @ Item::Node(_)] => {
                 let method = self.options.json_node_output_method.or(Some(Method::Xml));
-                let text = markup(self.cx, std::slice::from_ref(item), &Options { method, ..Options::fragment() })?;
+                let text = markup(
+                    self.cx,
+                    std::slice::from_ref(item),
+                    &Options { method, indent: Some(false), ..Options::fragment() },
+                )?;
                 self.json_string(&text)?;
             }
             [Item::Function(_)] => fail!("SERE0021", "a function cannot be serialized as JSON"),

@@ -60,7 +60,7 @@ macro_rules! operands {
                     $visit(operand, true);
                 }
             }
-            Expr::Negate(operand, _) | Expr::InstanceOf(operand, _) | Expr::Treat(operand, _) | Expr::ArrayOfItems(operand) => {
+            Expr::Negate(operand, _) | Expr::PerTree(operand, _) | Expr::InstanceOf(operand, _) | Expr::Treat(operand, _) | Expr::ArrayOfItems(operand) => {
                 $visit(operand, true)
             }
             Expr::Cast(cast) => $visit(& $($mut)? cast.operand, true),
@@ -176,7 +176,7 @@ impl Expr {
             Expr::Root | Expr::Step(_) | Expr::Walk(_) | Expr::Set(..) => true,
             Expr::Path(pair, _) => pair[1].gives_nodes() || matches!(pair[1], Expr::Context),
             Expr::Map(pair) | Expr::Bind(Binder::Let | Binder::For, _, pair) => pair[1].gives_nodes(),
-            Expr::Filter(base, _) => base.gives_nodes(),
+            Expr::Filter(base, _) | Expr::PerTree(base, _) => base.gives_nodes(),
             Expr::Sequence(all) => all.iter().all(Expr::gives_nodes),
             _ => self.declared_type().is_some_and(|declared| matches!(declared.item, ItemType::Node(_))),
         }
@@ -222,7 +222,7 @@ impl Expr {
                 Shape::Unknown
             }),
             Expr::Filter(_, predicate) if predicate.picks_one() => Shape::Single,
-            Expr::Filter(base, _) => base.shape(),
+            Expr::Filter(base, _) | Expr::PerTree(base, _) => base.shape(),
             Expr::Set(SetOperator::Union, pair) if pair.iter().all(Expr::is_child_step) => Shape::Peers,
             Expr::Set(..) => Shape::Ordered,
             _ if self.declared_type().is_some_and(|declared| !declared.occurs.allows(2)) => Shape::Single,

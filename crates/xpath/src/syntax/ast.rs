@@ -25,6 +25,8 @@ pub enum Expr {
     Path(Box<[Expr; 2]>, bool),
     /// Steps that need no evaluation of other expressions, from one node or from each node of a variable.
     Walk(Box<Walk>),
+    /// An expression that depends only on which tree the context node is in, and a number that no other one has.
+    PerTree(Box<Expr>, u64),
     Filter(Box<Expr>, Box<Predicate>),
     /// `!`.
     Map(Box<[Expr; 2]>),

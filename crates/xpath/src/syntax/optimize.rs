@@ -1,6 +1,7 @@
 //! Rewrites that keep an expression's meaning and make it cheaper.
 
 use std::mem::take;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::analysis::{Shape, joined, path_shape, stays_inside, step_shape};
 use super::{Compare, Expr, Predicate, PredicateKind, Step, Walk};
@@ -12,6 +13,7 @@ pub fn optimize(mut expr: Expr) -> Expr {
     deep(|| {
         simplify(&mut expr);
         plan(&mut expr);
+        remember(&mut expr);
     });
     expr
 }
@@ -138,4 +140,48 @@ fn keeps_order<'a>(mut steps: impl Iterator<Item = &'a (Axis, NodeTest)>) -> boo
         _ => joined(shape, step_shape(*axis, false), stays_inside(*axis)),
     };
     steps.try_fold(Shape::Single, next).is_some()
+}
+
+/// Marks the largest parts that start from `/` and read nothing else, such as `sum(//Amount)`, so that a loop or a
+/// template rule works them out once for each tree.
+fn remember(expr: &mut Expr) {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    let mut costly = |part: &Expr| match part {
+        Expr::Walk(walk) => walk.steps.iter().any(|(axis, _)| *axis == Axis::Descendant),
+        Expr::Call(call) => matches!(call.function.name, "sum" | "count" | "min" | "max" | "avg" | "distinct-values"),
+        _ => matches!(part, Expr::Step(_) | Expr::Filter(..)),
+    };
+    if !matches!(expr, Expr::Walk(_))
+        && reads_only_root(expr)
+        && expr.uses().item
+        && expr.any(&mut costly)
+        && is_repeatable(expr)
+    {
+        *expr = Expr::PerTree(Box::new(take(expr)), NEXT.fetch_add(1, Ordering::Relaxed));
+    } else {
+        expr.operands_mut(&mut |operand, _| remember(operand));
+    }
+}
+
+fn reads_only_root(expr: &Expr) -> bool {
+    let mut only =
+        !matches!(expr, Expr::Context | Expr::Step(_)) && expr.call_of("position").or(expr.call_of("last")).is_none();
+    expr.operands(&mut |operand, same_focus| only = only && (!same_focus || reads_only_root(operand)));
+    only
+}
+
+/// Whether an expression reads no variable from outside itself, and makes no new nodes.
+fn is_repeatable(expr: &Expr) -> bool {
+    const FRESH: [&str; 6] =
+        ["parse-xml", "parse-xml-fragment", "json-to-xml", "analyze-string", "trace", "function-lookup"];
+    let mut first_own = usize::MAX;
+    !expr.any(&mut |part| match part {
+        Expr::Bind(_, slot, _) => {
+            first_own = first_own.min(*slot);
+            false
+        }
+        Expr::Local(slot) => *slot < first_own,
+        Expr::Call(call) => FRESH.contains(&call.function.name),
+        _ => matches!(part, Expr::Host(_) | Expr::Apply(..) | Expr::Closure(_)),
+    })
 }

@@ -293,6 +293,9 @@ impl<'a, 's> Parser<'a, 's> {
             "or" => Expr::Or(Vec::from(*pair)),
             "and" => Expr::And(Vec::from(*pair)),
             "||" => self.call(&QName::new("", ns::FN, "concat"), Vec::from(*pair)),
+            "to" if compatible => {
+                Expr::Range(Box::new(pair.map(|bound| self.call(&QName::new("", ns::FN, "head"), vec![bound]))))
+            }
             "to" => Expr::Range(pair),
             "|" | "union" => Expr::Set(SetOperator::Union, pair),
             "intersect" => Expr::Set(SetOperator::Intersect, pair),

@@ -225,6 +225,8 @@ impl NodeRef<'_> {
             bindings: old.bindings.clone(),
             base_uri: old.base_uri.clone(),
             loaded: old.loaded,
+            names: old.names,
+            offsets: old.offsets.iter().map(|&(id, offset)| (moved[id as usize], offset)).collect(),
             unparsed_entities: old.unparsed_entities.clone(),
             ..Document::default()
         };

@@ -17,6 +17,8 @@ pub(super) struct Dtd {
     entities: HashMap<String, Option<Rc<str>>>,
     parameters: HashMap<String, Option<Rc<str>>>,
     pub attributes: HashMap<String, Rc<Vec<AttributeRule>>>,
+    /// Elements that may hold only elements, so that white space in them is not data.
+    pub element_only: foldhash::HashSet<String>,
     pub unparsed: Vec<[String; 3]>,
     expanded: usize,
     depth: usize,
@@ -58,7 +60,10 @@ impl Dtd {
                 self.attribute_list(cursor)?;
             } else if cursor.eat("<!ELEMENT") {
                 cursor.need_space()?;
-                cursor.until(">")?;
+                let name = cursor.name()?;
+                cursor.need_space()?;
+                let model = cursor.until(">")?;
+                self.element_only.extend((model.starts_with('(') && !model.contains("#PCDATA")).then(|| name.into()));
             } else if cursor.eat("<!NOTATION") {
                 cursor.need_space()?;
                 cursor.name()?;

@@ -101,6 +101,13 @@ fn quote(text: &str, out: &mut String) {
 /// Appends `text`, escaping the characters that `special` picks.
 #[inline]
 pub(crate) fn escape(mut text: &str, special: impl Fn(char) -> bool, out: &mut String) {
+    // Letters, digits and spaces never need escaping, and skipping them needs no decoding.
+    let plain = text
+        .bytes()
+        .position(|byte| !matches!(byte, b' ' | b'#'..=b'.' | b'0'..=b'[' | b']'..=b'~'))
+        .unwrap_or(text.len());
+    out.push_str(&text[..plain]);
+    text = &text[plain..];
     while let Some((at, c)) = text.char_indices().find(|&(_, c)| special(c)) {
         out.push_str(&text[..at]);
         match "\"\\/\u{8}\u{C}\n\r\t".find(c) {
@@ -109,7 +116,9 @@ pub(crate) fn escape(mut text: &str, special: impl Fn(char) -> bool, out: &mut S
         }
         text = &text[at + c.len_utf8()..];
     }
-    out.push_str(text);
+    if !text.is_empty() {
+        out.push_str(text);
+    }
 }
 
 /// Reads the escape that starts `text`: its character, or its unpaired surrogate, and its length.

@@ -7,6 +7,7 @@ mod json;
 pub(crate) mod json_out;
 pub(crate) mod json_scan;
 mod node;
+mod search;
 mod xml;
 pub(crate) mod xml_scan;
 
@@ -22,7 +23,7 @@ pub use node::{Node, NodeRef};
 pub use xml::{XmlOptions, parse_xml, parse_xml_with};
 
 use crate::limits::Charge;
-use crate::name::{name_tag, ns};
+use crate::name::{name_tag, ns, same_bytes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum NodeKind {
@@ -123,6 +124,11 @@ struct Document {
     /// Each element's record and the offset of its start tag, if asked for.
     offsets: Vec<(u32, u32)>,
     ids: OnceLock<HashMap<Box<str>, u32>>,
+    /// A bit for each bucket of name tags that occurs.
+    names: [u64; search::BUCKETS / 64],
+    by_name: OnceLock<search::NameIndex>,
+    /// Counts the searches that `by_name` would have sped up.
+    searches: AtomicU64,
     charge: Charge,
 }
 
@@ -158,7 +164,7 @@ impl Document {
     fn lookup(&self, mut scope: u32, prefix: &[u8]) -> u32 {
         while let Some(binding) = self.bindings.get(scope as usize) {
             if binding.prefix.length as usize == prefix.len()
-                && (prefix.is_empty() || self.bytes(binding.prefix) == prefix)
+                && (prefix.is_empty() || same_bytes(self.bytes(binding.prefix), prefix))
             {
                 return if binding.uri.length == 0 { NONE } else { scope };
             }
@@ -192,10 +198,11 @@ impl Document {
         id
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_named(&mut self, kind: NodeKind, parent: u32, prefix: u16, local: Span, value: Span) -> &mut Record {
         let end = self.records.len() as u32 + 1;
-        let tag = name_tag(self.str(local));
+        let tag = name_tag(self.bytes(local));
+        self.names[usize::from(tag) % search::BUCKETS / 64] |= 1 << (tag % 64);
         self.records.push_mut(Record {
             kind,
             json: None,

@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Document, ID, IDREF, JsonKind, NONE, NodeKind, Record, Span, XML_BINDING};
-use crate::name::{Name, ns, trim};
+use crate::name::{Name, ns, same_bytes, trim};
 use crate::{ParseError, serialize, uri};
 
 /// A node that keeps its tree alive. Equality and order are those of identity and document order.
@@ -147,8 +147,28 @@ impl<'a> NodeRef<'a> {
         Name { prefix: self.prefix(), uri: self.uri(), local: self.local_name() }
     }
 
+    #[inline]
     pub fn is(self, uri: &str, local: &str) -> bool {
-        self.local_name() == local && self.uri() == uri
+        self.has_name(Some(uri), Some(local))
+    }
+
+    /// Compares the parts of the name that are given.
+    pub fn has_name(self, uri: Option<&str>, local: Option<&str>) -> bool {
+        if self.namespace != 0 {
+            return uri.is_none_or(str::is_empty) && local.is_none_or(|local| local == self.local_name());
+        }
+        let (document, record) = (&**self.document, self.record());
+        local.is_none_or(|local| same_bytes(document.bytes(record.local), local.as_bytes()))
+            && uri.is_none_or(|uri| match document.bindings.get(record.binding as usize) {
+                Some(binding) => same_bytes(document.bytes(binding.uri), uri.as_bytes()),
+                None => {
+                    if record.binding == NONE {
+                        uri.is_empty()
+                    } else {
+                        uri == ns::XML
+                    }
+                }
+            })
     }
 
     #[inline]
@@ -163,10 +183,17 @@ impl<'a> NodeRef<'a> {
         match &self.document.records[self.content() as usize..record.end as usize] {
             [only] if only.kind == NodeKind::Text => Cow::Borrowed(self.document.str(only.value)),
             [] => Cow::Borrowed(""),
-            many => Cow::Owned(
-                many.iter().filter(|r| r.kind == NodeKind::Text).map(|r| self.document.str(r.value)).collect(),
-            ),
+            many => Cow::Owned(self.all_text(many)),
         }
+    }
+
+    #[inline(never)]
+    fn all_text(self, records: &[Record]) -> String {
+        records
+            .iter()
+            .filter(|record| record.kind == NodeKind::Text)
+            .map(|record| self.document.str(record.value))
+            .collect()
     }
 
     /// The text of a node that cannot have children.
@@ -174,7 +201,7 @@ impl<'a> NodeRef<'a> {
     pub fn text(self) -> &'a str {
         match self.kind() {
             NodeKind::Element | NodeKind::Document => "",
-            NodeKind::Namespace => self.declaration(self.namespace - 1).1,
+            NodeKind::Namespace if self.namespace != 0 => self.declaration(self.namespace - 1).1,
             _ => self.document.str(self.record().value),
         }
     }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::builder::type_flags;
 use super::dtd::{AttributeRule, Dtd};
 use super::xml_scan::{Cursor, Reference, Scan, TEXT_STOP, VALUE_STOP};
-use super::{BARE, Document, MAX_SOURCE, NONE, Node, NodeKind, Record, Span};
+use super::{BARE, Document, MAX_SOURCE, NONE, Node, NodeKind, NodeRef, Record, Span};
 use crate::ParseError;
-use crate::name::{collapse, ns};
+use crate::name::{collapse, is_blank, ns, same_bytes};
 
 /// Prefixes are found by walking the declarations in scope, so their number is bounded.
 const MAX_DECLARATIONS: usize = 1000;
@@ -51,7 +51,7 @@ pub fn parse_xml_with(text: &str, options: XmlOptions) -> Result<Node, ParseErro
     document.push(NodeKind::Document, NONE, BARE);
     let mut parser = Parser { document, dtd: None, options, open: 0, depth: 0, declarations: Vec::new() };
     match parser.document(&mut Cursor { text, at: 0 }) {
-        Ok(()) => Ok(parser.document.finish()),
+        Ok(()) => Ok(parser.finish()),
         Err(fault) => Err(ParseError::after(&text.as_bytes()[..fault.0.min(text.len())], fault.1)),
     }
 }
@@ -90,6 +90,17 @@ impl Parser {
         }
         self.document.close(0);
         Ok(())
+    }
+
+    fn finish(self) -> Node {
+        let root = self.document.finish();
+        let Some(dtd) = self.dtd.filter(|dtd| !dtd.element_only.is_empty()) else { return root };
+        let ignorable = |node: NodeRef<'_>| {
+            node.kind() == NodeKind::Text
+                && is_blank(node.text())
+                && node.parent().is_some_and(|parent| dtd.element_only.contains(parent.lexical_name()))
+        };
+        root.borrow().pruned(ignorable).unwrap_or(root)
     }
 
     fn miscellany(&mut self, cursor: &mut Cursor<'_>) -> Scan<()> {
@@ -223,7 +234,7 @@ impl Parser {
     fn end_tag(&mut self, cursor: &mut Cursor<'_>) -> Scan<()> {
         let name = self.document.bytes(self.name(self.open));
         let start = cursor.at;
-        if cursor.text.as_bytes()[start + 2..].starts_with(name) {
+        if cursor.text.as_bytes().get(start + 2..start + 2 + name.len()).is_some_and(|found| same_bytes(found, name)) {
             cursor.at += 2 + name.len();
             cursor.space();
             if cursor.peek() == Some(b'>') {

@@ -101,7 +101,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A name with no colon.
-    #[inline]
+    #[inline(always)]
     pub fn ncname(&mut self) -> Scan<()> {
         let start = self.at;
         let plain_start = self.peek().is_some_and(|byte| byte >= b'A');
@@ -123,7 +123,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a qualified name, and returns the offset of its local part.
-    #[inline]
+    #[inline(always)]
     pub fn qname(&mut self) -> Scan<usize> {
         let start = self.at;
         self.ncname()?;
@@ -245,14 +245,14 @@ impl<'a> Cursor<'a> {
                     "encoding" => {
                         value.starts_with(|c: char| c.is_ascii_alphabetic()) && value.chars().all(is_name_char)
                     }
-                    _ => matches!(value, "yes" | "no"),
+                    _ => matches!(value, "yes" | "no") && !entity,
                 };
                 if !valid {
                     return self.fault(format!("\"{value}\" is not a valid {name} in the XML declaration"));
                 }
                 spaced = self.space();
-            } else if name == "version" && !entity {
-                return self.expected("'version'");
+            } else if name == if entity { "encoding" } else { "version" } {
+                return self.expected(&format!("'{name}'"));
             }
         }
         self.expect("?>")

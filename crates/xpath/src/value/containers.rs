@@ -40,6 +40,14 @@ pub struct Map {
 }
 
 impl Map {
+    pub fn with_capacity(entries: usize) -> Map {
+        Map {
+            entries: IndexMap::with_capacity_and_hasher(entries, Default::default()),
+            flat_size: 0,
+            charge: Charge::default(),
+        }
+    }
+
     pub fn get(&self, key: &Item) -> Option<&Seq> {
         self.entries.get(&Key::exact(key)).map(|(_, value)| value)
     }
@@ -152,15 +160,22 @@ impl fmt::Debug for Function {
 
 // These three nest without limit, so dropping one must not run out of stack.
 
+/// A container with this few items cannot nest deeply.
+const SHALLOW: usize = 64;
+
 impl Drop for Map {
     fn drop(&mut self) {
-        deep(|| self.entries.clear());
+        if self.flat_size > SHALLOW {
+            deep(|| self.entries.clear());
+        }
     }
 }
 
 impl Drop for Array {
     fn drop(&mut self) {
-        deep(|| self.members.clear());
+        if self.flat_size > SHALLOW {
+            deep(|| self.members.clear());
+        }
     }
 }
 

@@ -79,22 +79,25 @@ impl fmt::Display for Type {
 /// A test on a name. A missing part is a wildcard.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NameTest {
-    pub uri: Option<SmolStr>,
-    pub local: Option<SmolStr>,
+    pub uri: Option<Box<str>>,
+    pub local: Option<Box<str>>,
     /// [`name_tag`] of the local name.
     pub tag: u16,
 }
 
 impl NameTest {
     pub fn new(uri: Option<&str>, local: Option<&str>) -> NameTest {
-        NameTest { uri: uri.map(Into::into), local: local.map(Into::into), tag: name_tag(local.unwrap_or("")) }
+        NameTest {
+            uri: uri.map(Into::into),
+            local: local.map(Into::into),
+            tag: name_tag(local.unwrap_or("").as_bytes()),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn matches(&self, node: NodeRef<'_>) -> bool {
-        self.local.as_ref().is_none_or(|local| {
-            (self.tag == node.tag() || node.kind() == NodeKind::Namespace) && local.as_str() == node.local_name()
-        }) && self.uri.as_ref().is_none_or(|uri| uri.as_str() == node.uri())
+        (self.local.is_none() || self.tag == node.tag() || node.kind() == NodeKind::Namespace)
+            && (self.local.is_none() && self.uri.is_none() || node.has_name(self.uri.as_deref(), self.local.as_deref()))
     }
 }
 
@@ -133,7 +136,7 @@ impl NodeTest {
         if let Some(Extra::Root(root)) = self.extra.as_deref() { Some(root) } else { None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn matches(&self, node: NodeRef<'_>) -> bool {
         self.kind.is_none_or(|kind| kind == node.kind())
             && self.name.matches(node)
@@ -141,7 +144,7 @@ impl NodeTest {
     }
 
     fn within(&self, other: &NodeTest) -> bool {
-        let part = |mine: &Option<SmolStr>, theirs: &Option<SmolStr>| theirs.is_none() || mine == theirs;
+        let part = |mine: &Option<Box<str>>, theirs: &Option<Box<str>>| theirs.is_none() || mine == theirs;
         let extra = match (self.extra.as_deref(), other.extra.as_deref()) {
             (Some(Extra::Root(mine)), Some(Extra::Root(theirs))) => mine.within(theirs),
             (_, Some(Extra::Annotation(name, _))) if name == "anyType" => true,

@@ -1,1 +1,3 @@
+mod decoding;
+mod parsers;
 mod paths;

@@ -180,7 +180,8 @@ impl Observed<'_> {
     fn text(&self) -> Result<String> {
         let output = self.serialize.map_or_else(|| self.outcome.clone()?.serialize(LIMITS), |serialize| serialize())?;
         let text = xpath::decode(&output.bytes, Some(&output.encoding), false, None);
-        text.map(Into::into).map_err(|error| Error::new("SERE0008", error.to_string()))
+        let mark = if output.bytes.starts_with("\u{FEFF}".as_bytes()) { "\u{FEFF}" } else { "" };
+        text.map(|text| format!("{mark}{text}")).map_err(|error| Error::new("SERE0008", error.to_string()))
     }
 
     fn show(&self) -> String {

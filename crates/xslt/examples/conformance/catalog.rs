@@ -211,5 +211,5 @@ pub fn source_bytes(source: NodeRef<'_>) -> Result<Vec<u8>, String> {
 
 pub fn load_source(source: NodeRef<'_>) -> Result<Node> {
     let uri = get(source, "uri").map(|uri| resolve(source, uri)).filter(|uri| !uri.starts_with("file:"));
-    load_document(source_bytes(source), &uri.or(file(source)).unwrap_or_else(|| resolve(source, "inline.xml")))
+    load_document(source_bytes(source), &uri.or(file(source)).unwrap_or_else(|| resolve(source, "")))
 }

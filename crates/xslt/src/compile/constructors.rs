@@ -118,7 +118,11 @@ impl Compiler<'_> {
     pub fn content(&mut self, element: &Element, code: &str) -> Result<Content> {
         let source = self.select_or_items(element, code)?;
         let selects = matches!(source, Source::Select(_));
-        let separator = self.avt_or(element, "separator", if selects { " " } else { "" })?;
+        let separator = self.avt_or(
+            element,
+            "separator",
+            if selects || !matches!(element.xsl(), "value-of" | "attribute") { " " } else { "" },
+        )?;
         let first_only =
             selects && element.compatible() && element.xsl() == "value-of" && element.get("separator").is_none();
         Ok(match source {

@@ -180,7 +180,12 @@ impl<'a> Compiler<'a> {
             Some((_, all)) if all[0].composite != composite => {
                 fail!("XTSE1222", "the definitions of key {name} differ in being composite")
             }
-            Some((_, all)) => all.push(definition),
+            Some((_, all)) => {
+                all.push(definition);
+                // One definition that compares as XSLT 1.0 does makes them all do so.
+                let compatible = all.iter().any(|definition| definition.compatible);
+                all.iter_mut().for_each(|definition| definition.compatible = compatible);
+            }
             None => self.program.keys.push((name, vec![definition])),
         }
         Ok(())

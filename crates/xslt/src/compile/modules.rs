@@ -316,15 +316,16 @@ impl Loader<'_> {
         if element.forwards()
             && node.uri() == ns::XSL
             && node.parent().is_some_and(|parent| parent.parent() == Some(node.root()))
-            && grammar::find(element.xsl()).is_none_or(|(role, _)| role == Role::Instruction)
+            && grammar::find(element.xsl()).is_none_or(|(role, _)| matches!(role, Role::Instruction | Role::Part))
         {
             return Ok(Some(element));
         }
+        let unknown = element.forwards() && node.uri() == ns::XSL && grammar::find(element.xsl()).is_none();
         for child in node.children() {
             match (child.kind(), element.children.last_mut()) {
                 (NodeKind::Text, Some(Child::Text(text))) => text.push_str(child.text()),
                 (NodeKind::Text, _) => element.children.push(Child::Text(child.text().into())),
-                (NodeKind::Element, _) => {
+                (NodeKind::Element, _) if !unknown || child.is(ns::XSL, "fallback") => {
                     let child = xpath::limits::deep(|| self.deep(child, &element.inherited))?;
                     element.children.extend(child.map(Child::Element));
                 }

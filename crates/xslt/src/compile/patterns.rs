@@ -120,8 +120,8 @@ fn priority(expr: &Expr) -> f64 {
     }
 }
 
-fn is_upward(expr: &Expr) -> bool {
-    matches!(expr, Expr::Step(step) if matches!(step.axis, Axis::Child | Axis::Attribute | Axis::Namespace))
+fn is_upward(step: &Step) -> bool {
+    matches!(step.axis, Axis::Child | Axis::Attribute | Axis::Namespace)
 }
 
 fn is_rooted(expr: &Expr) -> bool {
@@ -138,14 +138,14 @@ fn convert(expr: Expr) -> Test {
     let is_any_depth = |expr: &Expr| matches!(expr, Expr::Step(step) if step.axis == Axis::DescendantOrSelf && step.predicates.is_empty() && step.test == NodeTest::default());
     match expr {
         Expr::Root => Test::Root,
-        Expr::Step(step) if is_upward(&expr) => step_test(*step, None),
-        Expr::Path(pair, _) if is_upward(&pair[1]) => match *pair {
-            [Expr::Path(inner, _), Expr::Step(step)] if is_any_depth(&inner[1]) => {
+        Expr::Step(step) if is_upward(&step) => step_test(*step, None),
+        Expr::Path(pair, _) => match *pair {
+            [Expr::Path(inner, _), Expr::Step(step)] if is_any_depth(&inner[1]) && is_upward(&step) => {
                 let [above, _] = *inner;
                 step_test(*step, Some((convert(above), true)))
             }
-            [above, Expr::Step(step)] => step_test(*step, Some((convert(above), false))),
-            [left, right] => Test::Selected(Expr::path(left, right)),
+            [above, Expr::Step(step)] if is_upward(&step) => step_test(*step, Some((convert(above), false))),
+            [above, below] => Test::Below(Box::new(convert(above)), optimize(below)),
         },
         Expr::Set(SetOperator::Union, pair) => Test::Union((*pair).into_iter().map(convert).collect()),
         _ if is_rooted(&expr) => Test::Among(optimize(expr)),

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use xpath::name::{trim, words};
-use xpath::value::Decimal;
+use xpath::syntax::{Expr, SetOperator};
+use xpath::tree::Axis;
+use xpath::value::{Decimal, ItemType, NameTest, NodeTest, SeqType};
 use xpath::{NodeKind, Result, fail};
 
 use super::Compiler;
 use super::element::{Element, leading};
 use super::modules::Declaration;
-use crate::program::{Apply, Argument, Body, Mode, Op, Parameter, Pattern, Rule, Template, Test};
+use crate::program::{Apply, Argument, Body, Mode, Op, Parameter, Pattern, Rule, Selection, Template, Test};
 
 impl Compiler<'_> {
     pub fn template_names(&mut self) -> Result<()> {
@@ -57,6 +59,7 @@ impl Compiler<'_> {
             precedence: *precedence,
             lowest_import: *lowest_import,
             priority: priority + 0.0,
+            whole: element.get("priority").is_some(),
         };
         if element.xsl().is_empty() {
             return Ok(vec![(rule(Pattern { test: Test::Root, current: None }, -0.5), Some(vec![0]))]);
@@ -128,6 +131,7 @@ impl Compiler<'_> {
         template.parameters = self.parameters(&parameters)?;
         template.result = self.declared_type(element)?;
         template.body = self.body(element, rest)?;
+        template.result.take_if(|of| always_gives(&template.body, of));
         if template.result.is_none() && template.context_item.is_none() {
             mark_tail_calls(&mut template.body);
         }
@@ -180,7 +184,9 @@ impl Compiler<'_> {
         let sorts: Vec<&Element> =
             element.children.iter().filter_map(|child| child.element()).filter(|child| child.xsl() == "sort").collect();
         Ok(Op::Apply(Box::new(Apply {
-            select: self.optional(element, "select")?,
+            select: self
+                .optional(element, "select")?
+                .map_or(Selection::Children, |select| selection(select, sorts.is_empty())),
             mode: mode.map(|mode| self.mode_named(element, mode)).transpose()?,
             arguments: self.arguments(element, &["sort"])?,
             sorts: self.sorts(&sorts)?,
@@ -211,6 +217,44 @@ impl Compiler<'_> {
 
         Ok(Op::Call(index, arguments, false))
     }
+}
+
+fn selection(select: Expr, unsorted: bool) -> Selection {
+    fn gather(select: &Expr, tests: &mut [Vec<NodeTest>; 2]) -> bool {
+        match select {
+            Expr::Set(SetOperator::Union, pair) => pair.iter().all(|part| gather(part, tests)),
+            Expr::Walk(walk)
+                if let (Expr::Context, [(axis @ (Axis::Attribute | Axis::Child), test)]) =
+                    (&walk.from, &walk.steps[..]) =>
+            {
+                tests[usize::from(*axis == Axis::Child)].push(test.clone());
+                true
+            }
+            _ => false,
+        }
+    }
+    let mut tests: [Vec<NodeTest>; 2] = Default::default();
+    let nearby = match &select {
+        Expr::Sequence(parts) if let [first, second] = &parts[..] => {
+            gather(first, &mut tests) && tests[1].is_empty() && {
+                let count = tests[0].len();
+                gather(second, &mut tests) && tests[0].len() == count
+            }
+        }
+        _ => gather(&select, &mut tests),
+    };
+    if nearby && unsorted { Selection::Nearby(tests) } else { Selection::Other(select) }
+}
+
+/// Whether the body is certain to give the type, so that it can write straight to its caller's output.
+fn always_gives(body: &Body, of: &SeqType) -> bool {
+    let kind = match body.iter().map(|step| &step.op).filter(|op| !matches!(op, Op::Variable(..))).collect::<Vec<_>>()[..]
+    {
+        [Op::Text(..) | Op::ValueOf(..)] => NodeKind::Text,
+        [Op::Literal(_) | Op::Element(_)] => NodeKind::Element,
+        _ => return *of == SeqType::ANY,
+    };
+    of.occurs.allows(1) && matches!(&of.item, ItemType::Node(test) if **test == NodeTest::of(kind, NameTest::default()))
 }
 
 /// Marks the calls after which a template has nothing left to do, so that recursion through them needs no stack.

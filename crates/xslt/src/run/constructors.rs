@@ -10,7 +10,7 @@ use xpath::value::{Item, Seq};
 use xpath::{NodeKind, Result, fail};
 
 use super::{Env, Output, Run};
-use crate::program::{Avt, ComputedName, Content, Copy, Element, Instruction, Literal};
+use crate::program::{Avt, ComputedName, Content, Copy, Element, Instruction, Literal, Op};
 
 /// The name that `xsl:element` or `xsl:attribute` gives its node.
 pub fn resolve_name(text: &str, namespace: Option<&str>, statics: &Statics, attribute: bool) -> Result<QName> {
@@ -51,6 +51,7 @@ impl ComputedName {
 }
 
 impl Run<'_> {
+    #[inline(never)]
     pub(super) fn value_of(
         &self,
         cx: &mut Context<'_>,
@@ -62,6 +63,7 @@ impl Run<'_> {
         self.with_content(cx, content, env, |cx, text| out.text(cx, text, raw))
     }
 
+    #[inline(never)]
     pub(super) fn literal(
         &self,
         cx: &mut Context<'_>,
@@ -93,11 +95,29 @@ impl Run<'_> {
         env: &Env<'_>,
         out: &mut Output<'_>,
     ) -> Result<()> {
-        out.start(QName::borrow(&*element.name.eval(cx, env.focus, false)?), element.inherit);
-        self.body(cx, &element.body, env, out)?;
+        let name = element.name.eval(cx, env.focus, false)?;
+        let name = QName::borrow(&name);
+        if element.body.iter().any(|step| matches!(step.op, Op::Namespace(_))) {
+            // The content may claim the element's prefix for another namespace, and then the element needs a new one.
+            let content = self.collect(cx, &element.body, env, || Output::items(None))?;
+            let claims = |node: xpath::tree::NodeRef<'_>| {
+                node.kind() == NodeKind::Namespace && node.local_name() == name.prefix && node.text() != name.uri
+            };
+            let prefix = if !name.uri.is_empty() && content.iter().filter_map(Item::node).any(claims) {
+                format!("{}_0", name.prefix)
+            } else {
+                name.prefix.into()
+            };
+            out.start(xpath::name::Name { prefix: &prefix, ..name }, element.inherit);
+            out.sequence(cx, content)?;
+        } else {
+            out.start(name, element.inherit);
+            self.body(cx, &element.body, env, out)?;
+        }
         out.end(cx)
     }
 
+    #[inline(never)]
     pub(super) fn attribute(
         &self,
         cx: &mut Context<'_>,
@@ -161,7 +181,7 @@ impl Run<'_> {
             (prefix, _) if (prefix == "xml") != (uri == ns::XML) => {
                 fail!("XTDE0925", "the prefix xml and its namespace belong only to each other")
             }
-            _ if uri == ns::XMLNS || !xpath::uri::is_valid(uri) => fail!("XTDE0905", "\"{uri}\" cannot be a namespace"),
+            _ if uri == ns::XMLNS => fail!("XTDE0905", "\"{uri}\" cannot be a namespace"),
             (prefix, _) => out.namespace(cx, prefix, uri),
         })
     }
@@ -183,6 +203,7 @@ impl Run<'_> {
         self.collect(cx, body, env, || Output::tree(base_uri)).and_then(|document| out.sequence(cx, document))
     }
 
+    #[inline(never)]
     pub(super) fn copy(&self, cx: &mut Context<'_>, copy: &Copy, env: &Env<'_>, out: &mut Output<'_>) -> Result<()> {
         match copy.select.as_ref().map(|select| select.eval(cx, env.focus)).transpose()? {
             None => self.shallow_copy(cx, copy, env, out),

@@ -31,7 +31,7 @@ impl Run<'_> {
         Ok(flow)
     }
 
-    #[inline]
+    #[inline(always)]
     fn op(&self, cx: &mut Context<'_>, op: &Op, env: &Env<'_>, out: &mut Output<'_>) -> Result<Flow> {
         match op {
             Op::Text(text, raw) => out.text(cx, text, *raw)?,
@@ -46,7 +46,7 @@ impl Run<'_> {
                         .map_or(Ok(true), |test| test.test(cx, env.focus))
                         .map_err(|error| place.mark(error))?
                     {
-                        return self.body(cx, body, env, out);
+                        return if body.is_empty() { Ok(Flow::Done) } else { self.body(cx, body, env, out) };
                     }
                 }
             }
@@ -60,6 +60,7 @@ impl Run<'_> {
         Ok(Flow::Done)
     }
 
+    /// The instructions that [`Run::op`] leaves, kept apart so that its stack frame stays small.
     #[inline(never)]
     fn rare_op(&self, cx: &mut Context<'_>, op: &Op, env: &Env<'_>, out: &mut Output<'_>) -> Result<Flow> {
         match op {
@@ -110,7 +111,17 @@ impl Run<'_> {
                 _ = cx.frame(|cx| self.body(cx, &self.program.attribute_sets[*index], env, out))?
             }
             Op::Fail(error) => return Err(error.clone()),
-            _ => return self.op(cx, op, env, out),
+            Op::Text(..)
+            | Op::ValueOf(..)
+            | Op::Literal(_)
+            | Op::Variable(..)
+            | Op::Sequence(_)
+            | Op::Choose(_)
+            | Op::ForEach(_)
+            | Op::Apply(_)
+            | Op::Call(..)
+            | Op::Copy(_)
+            | Op::Attribute(_) => {}
         }
         Ok(Flow::Done)
     }
@@ -120,6 +131,9 @@ impl Run<'_> {
         match source {
             Source::Select(select) => select.eval(cx, env.focus),
             Source::Tree(body, base_uri) => self.collect(cx, body, env, || Output::tree(base_uri.clone())),
+            Source::Items(body, _) if let [Instruction { op: Op::Sequence(select), place }] = &body[..] => {
+                select.eval(cx, env.focus).map_err(|error| place.mark(error))
+            }
             Source::Items(body, base_uri) => self.collect(cx, body, env, || Output::items(base_uri.clone())),
         }
     }
@@ -144,6 +158,7 @@ impl Run<'_> {
         value.check(items, code)
     }
 
+    #[inline(never)]
     fn for_each(&self, cx: &mut Context<'_>, each: &ForEach, env: &Env<'_>, out: &mut Output<'_>) -> Result<()> {
         let mut position = 0;
         let mut visit = |cx: &mut Context<'_>, item: &Item, size: usize| {
@@ -186,8 +201,8 @@ impl Run<'_> {
         };
         let name = error.name();
         let fits = |test: &NameTest| {
-            test.uri.as_ref().is_none_or(|uri| *uri == name.uri)
-                && test.local.as_ref().is_none_or(|local| *local == name.local)
+            test.uri.as_ref().is_none_or(|uri| **uri == *name.uri)
+                && test.local.as_ref().is_none_or(|local| **local == *name.local)
         };
         let Some((_, handler)) = attempt.catches.iter().find(|(tests, _)| tests.iter().any(fits)) else {
             return Err(error);

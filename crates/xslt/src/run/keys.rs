@@ -13,7 +13,7 @@ use xpath::{NodeKind, Result, fail};
 use super::grouping::Keys;
 use super::{Env, Run};
 use crate::library::string_argument;
-use crate::program::{KeyDefinition, Test};
+use crate::program::KeyDefinition;
 
 /// By key and tree. `None` marks an index that is being built.
 pub(super) type Indexes = HashMap<(usize, u64), Option<Rc<Index>>>;
@@ -106,9 +106,7 @@ impl Run<'_> {
     fn build_index(&self, cx: &mut Context<'_>, definitions: &[KeyDefinition], root: NodeRef<'_>) -> Result<Index> {
         let (mut index, mut handle, mut entries): (HashMap<Keys, Vec<Item>>, _, usize) =
             (HashMap::default(), Handle::default(), 0);
-        let namespaces = definitions.iter().any(
-            |definition| matches!(&definition.pattern.test, Test::Step(test) if test.step.axis == Axis::Namespace),
-        );
+        let namespaces = definitions.iter().any(|definition| definition.pattern.test.admits(Some(NodeKind::Namespace)));
         let mut add = |node: NodeRef<'_>| {
             for definition in definitions
                 .iter()

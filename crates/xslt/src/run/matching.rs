@@ -13,6 +13,16 @@ impl Run<'_> {
     /// An error in a predicate means that the item does not match.
     #[inline]
     pub(super) fn matches(&self, cx: &mut Context<'_>, pattern: &Pattern, item: &Item) -> Result<bool> {
+        if let (Test::Step(test), Some(node)) = (&pattern.test, item.node()) {
+            let fits = test.admits(node.kind()) && test.step.test.matches(node);
+            if !fits || test.above.is_none() && test.step.predicates.is_empty() {
+                return Ok(fits);
+            }
+        }
+        self.matches_fully(cx, pattern, item)
+    }
+
+    fn matches_fully(&self, cx: &mut Context<'_>, pattern: &Pattern, item: &Item) -> Result<bool> {
         if let Some(slot) = pattern.current {
             cx.set(slot, item.clone().into());
         }
@@ -20,6 +30,7 @@ impl Run<'_> {
             (Test::Item(predicates), _) => {
                 predicates.iter().try_fold(true, |all, predicate| Ok(all && predicate.accepts(cx, Focus::on(item))?))
             }
+            (Test::Step(test), Some(node)) => self.passes_step(cx, test, node, Some(item)),
             (test, Some(node)) => self.passes(cx, test, node, Some(item)),
             (_, None) => Ok(false),
         };
@@ -44,6 +55,9 @@ impl Run<'_> {
             Test::Selected(select) => {
                 node.lineage().try_fold(false, |any, from| Ok(any || selects(cx, select, from, node)?))
             }
+            Test::Below(above, select) => node.lineage().try_fold(false, |any, from| {
+                Ok(any || self.passes(cx, above, from, None)? && selects(cx, select, from, node)?)
+            }),
             Test::Item(_) => Ok(false),
         }
     }
@@ -57,6 +71,9 @@ impl Run<'_> {
         item: Option<&Item>,
     ) -> Result<bool> {
         if let Some((above, any_depth)) = &test.above {
+            if matches!(above, Test::Step(above) if !node.tree_may_hold(&above.step.test)) {
+                return Ok(false);
+            }
             let mut ancestors = node.lineage().skip(1).take(if *any_depth { usize::MAX } else { 1 });
             cx.tick(1)?;
             while !match ancestors.next() {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 use xpath::eval::{Collector, Context};
 use xpath::limits::Charge;
-use xpath::name::{Name, ns, xml_name};
+use xpath::name::{Name, ns, same_bytes, xml_name};
 use xpath::serialize::Serializer;
 use xpath::tree::{NodeRef, Sink, TreeBuilder};
 use xpath::value::{Item, Seq};
@@ -189,7 +189,7 @@ impl<'o> Output<'o> {
     /// A parentless copy keeps the base URI of its original.
     fn target_copy(&mut self, node: NodeRef<'_>) {
         if let Target::Items(tree) = &mut self.target {
-            let own_base = node.attribute(ns::XML, "base").is_some();
+            let own_base = node.attribute(ns::XML, "base").is_some_and(|base| !xpath::uri::is_absolute(base));
             *tree = Some(Box::new(TreeBuilder::new(if own_base { self.base_uri.clone() } else { node.base_uri() })));
         }
     }
@@ -206,7 +206,7 @@ impl<'o> Output<'o> {
         let parent = self.open.last().copied();
         self.open.push(Open { bindings: self.bindings.len(), set: NO_SET, own: None, inherit });
         match parent {
-            Some(Open { inherit: false, .. }) => self.disinherit(),
+            Some(Open { inherit: false, bindings, .. }) => self.disinherit(bindings),
             Some(parent) => return parent.set,
             None => {}
         }
@@ -214,13 +214,13 @@ impl<'o> Output<'o> {
     }
 
     #[cold]
-    fn disinherit(&mut self) {
-        self.orphans = self.bindings.iter().map(|(prefix, _)| prefix.clone()).collect();
+    fn disinherit(&mut self, first: usize) {
+        self.orphans = self.bindings[first..].iter().map(|(prefix, _)| prefix.clone()).collect();
     }
 
     #[inline]
     fn find(&self, prefix: &str) -> Option<usize> {
-        self.bindings.iter().rposition(|(known, _)| known.as_str() == prefix)
+        self.bindings.iter().rposition(|(known, _)| same_bytes(known.as_bytes(), prefix.as_bytes()))
     }
 
     #[inline]
@@ -239,8 +239,10 @@ impl<'o> Output<'o> {
 
     #[inline]
     fn declare(&mut self, prefix: &str, uri: &str) {
-        self.orphans.retain(|orphan| orphan != prefix);
-        if self.uri_of(prefix) != uri {
+        if !self.orphans.is_empty() {
+            self.orphans.retain(|orphan| orphan != prefix);
+        }
+        if !same_bytes(self.uri_of(prefix).as_bytes(), uri.as_bytes()) {
             self.bindings.push((prefix.into(), uri.into()));
             send!(self, namespace(prefix, uri));
         }

@@ -6,7 +6,7 @@ use xpath::value::{Item, Seq};
 use xpath::{Error, NodeKind, Result, fail};
 
 use super::{Env, Flow, Output, Run};
-use crate::program::{Apply, Argument, BuiltIn, ContextItem, Mode, Parameter, Rule, Source, Template};
+use crate::program::{Apply, Argument, BuiltIn, ContextItem, Mode, Parameter, Rule, Selection, Source, Template};
 
 /// A parameter's name and the value passed for it.
 pub type Passed = (usize, Seq);
@@ -34,6 +34,7 @@ impl Run<'_> {
         Ok((ordinary, tunnel))
     }
 
+    #[inline(never)]
     pub(super) fn apply_templates(
         &self,
         cx: &mut Context<'_>,
@@ -41,12 +42,19 @@ impl Run<'_> {
         env: &Env<'_>,
         out: &mut Output<'_>,
     ) -> Result<()> {
-        let (arguments, tunnel) = self.arguments(cx, &apply.arguments, env)?;
+        let (arguments, tunnel) =
+            if apply.arguments.is_empty() { Default::default() } else { self.arguments(cx, &apply.arguments, env)? };
         let inner =
             Env { mode: apply.mode.unwrap_or(env.mode), tunnel: tunnel.as_deref().unwrap_or(env.tunnel), ..*env };
         let items = match &apply.select {
-            Some(select) => select.eval(cx, env.focus)?,
-            None => match env.focus.item()?.node() {
+            Selection::Other(select) => select.eval(cx, env.focus)?,
+            Selection::Nearby([attributes, children]) => {
+                let parent = env.focus.node()?.borrow();
+                let attributes = parent.attributes().filter(|node| attributes.iter().any(|test| test.matches(*node)));
+                let children = parent.children().filter(|node| children.iter().any(|test| test.matches(*node)));
+                return self.apply_to_nodes(cx, attributes.chain(children), &inner, &arguments, out);
+            }
+            Selection::Children => match env.focus.item()?.node() {
                 Some(parent) if apply.sorts.is_empty() => {
                     return self.apply_to_nodes(cx, parent.children(), &inner, &arguments, out);
                 }
@@ -157,7 +165,7 @@ impl Run<'_> {
         let (arguments, tunnel) = self.arguments(cx, arguments, env)?;
         let eligible = |rule: &Rule, rank: usize| match imports {
             true => (current.lowest_import..current.precedence).contains(&rule.precedence),
-            false => rank > current_rank && (rule.template != current.template || rule.priority != current.priority),
+            false => rank > current_rank && !(rule.whole && rule.template == current.template),
         };
         self.apply(cx, &Env { tunnel: tunnel.as_deref().unwrap_or(env.tunnel), ..*env }, &arguments, out, eligible)
     }
@@ -218,6 +226,7 @@ impl Run<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn call(
         &self,
         cx: &mut Context<'_>,

@@ -1,0 +1,96 @@
+#!/usr/bin/env python3
+"""Times Wharf's XSLT beside Saxon-HE, and checks that both give the same output. Needs Java 17 and Maven.
+
+run.py [CASE...]                      the benchmark, or some of its cases
+run.py --compare STYLESHEET INPUT...  only the check, on any files
+run.py --prepare                      only the builds and the inputs; BENCH_PREPARED=1 then skips them
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import inputs
+
+HERE = Path(__file__).resolve().parent
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parents[1] / "target"))
+WORK = TARGET / "xslt-bench"
+SIZES = {"1 KB": 1_000, "100 KB": 100_000, "10 MB": 10_000_000}
+# Seconds for each input. Saxon's warm-up ends sooner, once the JVM has finished compiling its code.
+WARM_UP = {"saxon": "40", "wharf": "0.2"}
+SECONDS = os.environ.get("BENCH_SECONDS", "1.5")
+COMMANDS = {
+    "saxon": ["java", "-XX:+UseParallelGC", "-Xms2g", "-cp", f"{WORK}/jars/*:{WORK}", "Timing"],
+    "wharf": [str(TARGET / "release/examples/timing")],
+}
+
+
+def main(arguments: list[str]) -> int:
+    if not os.environ.get("BENCH_PREPARED"):
+        prepare()
+    if arguments[:1] == ["--prepare"]:
+        return 0
+    if arguments[:1] == ["--compare"]:
+        files = [Path(name) for name in arguments[2:]]
+        for side in COMMANDS:
+            run(side, Path(arguments[1]), files, "0", "0")
+        different = [file.name for index, file in enumerate(files) if not same_output(index)]
+        print(f"{len(files) - len(different)} of {len(files)} outputs are the same", *different)
+        return int(bool(different))
+    sheets = sorted([*HERE.glob("stylesheets/*.xsl"), *WORK.glob("*.xsl")], key=lambda sheet: sheet.stem)
+    return benchmark([sheet for sheet in sheets if not arguments or sheet.stem in arguments])
+
+
+def benchmark(sheets: list[Path]) -> int:
+    files = [WORK / f"{size}.xml" for size in SIZES.values()]
+    ratios = []
+    print("| Stylesheet | Input | Saxon, µs | Wharf, µs | Ratio |\n|---|---|--:|--:|--:|")
+    for sheet in sheets:
+        saxon, wharf = (run(side, sheet, files, WARM_UP[side], SECONDS) for side in COMMANDS)
+        for index, size in enumerate(SIZES):
+            if not same_output(index):
+                print(f"{sheet.stem} at {size}: the outputs in {WORK} differ")
+                return 1
+            ratios.append(saxon[index] / wharf[index])
+            print(f"| {sheet.stem} | {size} | {saxon[index]:,.1f} | {wharf[index]:,.1f} | {ratios[-1]:.1f} |", flush=True)
+    print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}, lowest {min(ratios):.2f}")
+    return 0
+
+
+def prepare() -> None:
+    WORK.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["cargo", "build", "-q", "--release", "-p", "wharf-xslt", "--example", "timing"], cwd=HERE, check=True)
+    if not (WORK / "jars").exists():
+        subprocess.run(["mvn", "-q", "dependency:copy-dependencies", f"-DoutputDirectory={WORK}/jars"], cwd=HERE, check=True)
+    subprocess.run(["javac", "-cp", f"{WORK}/jars/*", "-d", WORK, HERE / "Timing.java"], check=True)
+    for size in SIZES.values():
+        (WORK / f"{size}.xml").write_text(inputs.orders(size), encoding="utf-8")
+    (WORK / "many-templates.xsl").write_text(inputs.many_templates(), encoding="utf-8")
+    (WORK / "rule-set.xsl").write_text(inputs.rule_set(), encoding="utf-8")
+
+
+def run(side: str, sheet: Path, files: list[Path], warm_up: str, seconds: str) -> list[float]:
+    pairs = [str(path) for index, file in enumerate(files) for path in (file, WORK / f"{index}.{side}")]
+    printed = subprocess.check_output([*COMMANDS[side], warm_up, seconds, str(sheet), *pairs], text=True)
+    return [float(line) for line in printed.split()]
+
+
+def same_output(index: int) -> bool:
+    saxon, wharf = ((WORK / f"{index}.{side}").read_bytes() for side in COMMANDS)
+    return saxon == wharf or canonical(saxon) == canonical(wharf)
+
+
+def canonical(output: bytes) -> object:
+    """XML as Canonical XML 2.0, JSON as its value, and anything else as it is."""
+    try:
+        return ElementTree.canonicalize(output) if output.startswith(b"<") else json.loads(output)
+    except (ElementTree.ParseError, ValueError):
+        return output
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
