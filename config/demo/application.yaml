@@ -1,5 +1,6 @@
 # Orders come in as JSON over HTTP and as XML files, and are routed by what they hold.
 application: Orders
+description: Takes orders from the web shop and from files, routes them by country, and invoices them.
 tracking: enabled_with_body
 
 constants:
@@ -8,7 +9,8 @@ constants:
 message_types:
   Order:
     format: json
-    promotions: { Id: /id, Country: /country, Total: /total }
+    description: One order, as the web shop posts it.
+    promotions: { Id: /id, Country: /country, Total: /total, Quantity: /quantity }
   XmlOrder:
     format: xml
     promotions: { Id: /Order/@id, Country: /Order/ShipTo/Country, Total: /Order/Total }
@@ -16,12 +18,29 @@ message_types:
     format: json
     promotions: { Id: /id, Country: /country, Total: /total }
   Quote: { format: json }
+  Invoice: { format: json }
+  Return:
+    format: json
+    description: Nothing subscribes to it yet, so its messages are suspended.
+    promotions: { Id: /id, Order: /order }
+  Alert: { format: json, promotions: { Rule: /rule, State: /state } }
 
 maps:
   XmlToOrder:
     language: template
     target: Order
     code: '{"id": {{Promoted.Id}}, "country": {{Promoted.Country}}, "total": {{number(Promoted.Total)}}}'
+  OrderToInvoice:
+    language: template
+    source: Order
+    target: Invoice
+    code: |
+      {
+        "id": {{Promoted.Id}},
+        "country": {{Promoted.Country}},
+        "unit_price": {{round(Promoted.Total / coalesce(Promoted.Quantity, 1), 2)}},
+        "total": {{Promoted.Total}}
+      }
   AddShipping:
     language: template
     target: Quote
@@ -39,6 +58,10 @@ ports:
     adapter_message_type: XmlOrder
     solicit:
       map: { universal: XmlToOrder }
+  Returns:
+    type: receive
+    adapter: { use: http, path: /returns, anonymous: true }
+    adapter_message_type: Return
 
   Americas:
     type: send
@@ -53,6 +76,13 @@ ports:
     subscription: '{{Message.MessageType}} == "Order" && {{Promoted.Total}} > {{Constant.ReviewAbove}}'
     adapter: { use: file, folder: review, file_name: "{{Promoted.Id}}.json" }
 
+  Invoicing:
+    type: send
+    subscription: '{{Message.MessageType}} == "Order"'
+    solicit:
+      map: { typed: { Order: OrderToInvoice } }
+    adapter: { use: file, folder: invoices, file_name: "{{Promoted.Id}}.json" }
+
   # A caller waits here while a loopback port works out the answer.
   Quotes:
     type: receive
@@ -65,3 +95,12 @@ ports:
     subscription: '{{Message.MessageType}} == "QuoteRequest"'
     solicit:
       map: { universal: AddShipping }
+
+  Watch:
+    type: receive
+    adapter: { use: alerts, poll: 2s }
+    adapter_message_type: Alert
+  AlertLog:
+    type: send
+    subscription: '{{Message.MessageType}} == "Alert"'
+    adapter: { use: file, folder: alerts }

@@ -53,6 +53,7 @@ pub fn router(bus: Bus, settings: Settings) -> Router {
         .into_router(&api)
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
+        .merge(ui::router())
         .layer(DefaultBodyLimit::max(largest_body))
         .layer(axum::middleware::map_response(plumbing::dress))
         .layer(axum::middleware::map_response(protect))

@@ -15,7 +15,7 @@ use crate::source::{Source, Unset};
 pub struct Server {
     pub admin_url: String,
     pub http_url: String,
-    bus: Bus,
+    pub bus: Bus,
     http: tokio::task::JoinHandle<()>,
     stopping: CancellationToken,
     drain_timeout: Duration,

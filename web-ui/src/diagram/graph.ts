@@ -1,0 +1,62 @@
+import { asText } from '../document/json';
+import { isTwoWay, pipelineName } from '../document/ports';
+import { namesIn, type Application, type Leg, type Port } from '../document/types';
+
+/** Which Message Types a port puts on the bus and takes from it, as far as its configuration tells. */
+export interface Wiring {
+  name: string;
+  port: Port;
+  publishes: string[];
+  /** Undefined for a subscription that names no type, and so may take any. */
+  takes: string[] | undefined;
+}
+
+export function wiringOf(document: Application): Wiring[] {
+  const known = new Set(namesIn(document, 'message_types'));
+  const groups = Object.values<{ subscription: string; ports: string[] }>(document.send_port_groups ?? {});
+  return Object.entries<Port>(document.ports ?? {}).map(([name, port]) => {
+    const receives = port.type === 'receive';
+    const expressions = [
+      receives ? port.response_subscription : port.subscription,
+      ...groups.filter((group) => group.ports.includes(name)).map((group) => group.subscription),
+    ];
+    const named = expressions
+      .filter(Boolean)
+      .map((expression) => typesNamedIn(asText(expression)).filter((type) => known.has(type)));
+    const takes = named.some((types) => types.length === 0) ? undefined : [...new Set(named.flat())];
+    const carried = port.type === 'loopback' ? through(document, port.solicit, takes ?? [], false) : [];
+    const entering = port.adapter_message_type ? [port.adapter_message_type] : carried;
+    const published =
+      receives || isTwoWay(port) ? through(document, receives ? port.solicit : port.response, entering, true) : [];
+    return {
+      name,
+      port,
+      takes,
+      publishes: [...new Set([...published, port.exception_message_type ?? ''])].filter((type) => known.has(type)),
+    };
+  });
+}
+
+function typesNamedIn(expression: string): string[] {
+  const compared = [
+    ...expression.matchAll(/Message\.MessageType\s*(?:\}\})?\s*(?:==|in)\s*(\[[^\]]*\]|"[^"]*"|'[^']*')/g),
+  ];
+  const qualified = [...expression.matchAll(/(?<!Request\.)Promoted\.([\w-]+)\.\w/g)];
+  const literals = compared.flatMap(([, list = '']) => [...list.matchAll(/"([^"]*)"|'([^']*)'/g)]);
+  return [...literals, ...qualified].map((match) => match[1] ?? match[2] ?? '');
+}
+
+/** The types that messages may have after a leg. */
+function through(document: Application, leg: Leg | undefined, types: string[], inbound: boolean): string[] {
+  const target = (map?: string) => document.maps?.[map ?? '']?.target;
+  const mapped = (types: string[]) => {
+    const universal = target(leg?.map?.universal);
+    return universal ? [universal] : types.map((type) => target(leg?.map?.typed?.[type]) ?? type);
+  };
+  const piped = (types: string[]) =>
+    (document.pipelines?.[pipelineName(leg) ?? '']?.components ?? []).reduce((types, { message_type, rules }) => {
+      const classified = ((rules ?? []) as { message_type: string }[]).map((rule) => rule.message_type);
+      return [...(message_type ? [asText(message_type)] : types), ...classified];
+    }, types);
+  return inbound ? mapped(piped(types)) : piped(mapped(types));
+}

@@ -1,0 +1,3 @@
+export function MapTrial() {
+  return null;
+}

@@ -1,0 +1,3 @@
+export function PortTrial() {
+  return null;
+}

@@ -1,0 +1,135 @@
+// Visits every screen, empty and full, light and dark. With SCREENSHOTS=folder it also saves each at two widths.
+
+import type { Page } from '@playwright/test';
+import axe from 'axe-core';
+import { SECTIONS } from '../src/document/types';
+import { button, expect, field, link, logIn, openTab, test } from './support';
+
+const PAGES = [
+  '',
+  'diagram',
+  'tracking',
+  'tracking?view=causes',
+  'alerts',
+  ...SECTIONS,
+  'revisions',
+  'settings',
+  'applications',
+  'users',
+  'tokens',
+  'audit',
+];
+
+async function inspect(page: Page, name: string) {
+  await expect(page.getByRole('heading', { level: 1, includeHidden: true })).toBeAttached();
+  await expect(page.getByRole('status', { name: 'Loading' })).toHaveCount(0);
+  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axe.source);
+  for (const colorScheme of ['light', 'dark'] as const) {
+    await page.emulateMedia({ colorScheme });
+    await expect(page.locator('html')).toHaveAttribute('data-mantine-color-scheme', colorScheme);
+    const found = await page.evaluate(async (dark) => {
+      await Promise.allSettled(
+        document
+          .getAnimations()
+          .filter((one) => one instanceof CSSTransition)
+          .map((one) => one.finished),
+      );
+      // Only colours differ between the two.
+      const { violations } = await (window as unknown as { axe: typeof axe }).axe.run({
+        resultTypes: ['violations'],
+        ...(dark && { runOnly: ['color-contrast', 'link-in-text-block'] }),
+      });
+      const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
+      return serious.flatMap(({ id, nodes }) =>
+        nodes.map((node) => `${id}: ${node.html.slice(0, 200)} ${node.failureSummary}`),
+      );
+    }, colorScheme === 'dark');
+    expect.soft(found, `${name}, ${colorScheme}`).toEqual([]);
+    for (const [width, height] of process.env.SCREENSHOTS
+      ? ([
+          [1920, 1080],
+          [1280, 800],
+        ] as const)
+      : []) {
+      await page.setViewportSize({ width, height });
+      await page.waitForTimeout(150);
+      await page.screenshot({
+        path: `${process.env.SCREENSHOTS}/${width}-${colorScheme}/${name.replace(/\W+/g, '-')}.png`,
+      });
+    }
+  }
+}
+
+/** As a link would, which is much quicker than loading the page again. */
+async function visit(page: Page, address: string, prefix: string) {
+  await page.evaluate((to) => history.pushState({}, '', `/${to}`), address);
+  await inspect(page, `${prefix} ${address || 'dashboard'}`);
+}
+
+test.describe.configure({ timeout: process.env.SCREENSHOTS ? 600_000 : 240_000 });
+
+test('empty screens', async ({ page, server }) => {
+  await page.goto(server.url);
+  await inspect(page, 'empty login');
+  await logIn(page, server);
+  await inspect(page, 'empty server');
+  await server.apply('application: Shop');
+  await page.reload();
+  for (const address of [...PAGES, ...SECTIONS.map((section) => `${section}/new`), 'nowhere'])
+    await visit(page, address, 'empty');
+});
+
+test.describe(() => {
+  test.use({ command: 'demo' });
+
+  test('full screens', async ({ page, server }) => {
+    const artifacts = {
+      'pipelines/Unpack': {
+        description: 'Opens a batch.',
+        components: [
+          { use: 'decompress', format: 'gzip' },
+          { use: 'split', path: '/item', label: 'Items', message_type: 'Order' },
+        ],
+      },
+      'schemas/OrderShape': { type: 'json_schema', code: '{\n  "type": "object",\n  "required": ["id"]\n}' },
+      'functions/region': {
+        description: 'The sales region of a country.',
+        code: "function region(country) {\n  return country === 'US' ? 'AMER' : 'EMEA';\n}",
+      },
+      'variables/Counter': { scope: 'application', default: 0 },
+      'authentications/Partners': { type: 'api_key', key: 'not-a-real-key' },
+      'send_port_groups/Returned': { subscription: '{{Promoted.Total}} < 0', ports: ['Review'] },
+    };
+    for (const [path, definition] of Object.entries(artifacts))
+      await server.api('PUT', `/applications/Orders/artifacts/${path}`, definition);
+    await server.api('POST', '/tokens/deploy', { rights: { grants: { Orders: { role: 'contributor' } } } });
+    await logIn(page, server);
+    const editors = [
+      ...Object.keys(artifacts),
+      'message_types/Order',
+      'maps/OrderToInvoice',
+      'constants/ReviewAbove',
+      'ports/WebOrders',
+      'ports/Quotes?tab=response',
+      ...['solicit', 'exceptions', 'delivery'].map((tab) => `ports/Invoicing?tab=${tab}`),
+    ];
+    for (const address of [...editors.map((path) => path.replace('/', '/Orders/')), ...PAGES.toReversed()])
+      await visit(page, address, 'full');
+
+    await page.keyboard.press('Control+K');
+    await page.getByRole('combobox', { name: /promoted value/ }).fill('4711');
+    await inspect(page, 'full palette');
+    await page.keyboard.press('Enter');
+    await page.getByRole('row', { name: /Error/ }).click();
+    await expect(field(page, 'Body')).toContainText('two');
+    await inspect(page, 'full flow');
+    await openTab(page, 'Explain');
+    await inspect(page, 'full explain');
+    await button(page, 'Edit and resume').click();
+    await inspect(page, 'full edit and resume');
+    await button(page, 'Cancel').click();
+    await link(page, 'Users').click();
+    await button(page, 'New user').click();
+    await inspect(page, 'full new user');
+  });
+});

@@ -1,0 +1,16 @@
+import { defineConfig } from 'vite';
+
+const server = process.env.WHARF_URL ?? 'http://127.0.0.1:8080';
+
+export default defineConfig({
+  // The server puts a new nonce in this word's place each time it serves the page.
+  html: { cspNonce: 'WHARF_NONCE' },
+  build: {
+    // The content security policy allows no data: address.
+    assetsInlineLimit: 0,
+    chunkSizeWarningLimit: 2000,
+    reportCompressedSize: false,
+    rolldownOptions: { checks: { moduleLevelDirective: false } },
+  },
+  server: { proxy: { '/api': server, '/auth/': server } },
+});
