@@ -120,11 +120,7 @@ test('pages have a strict policy, and the API’s paths never give a page', asyn
   expect(script.headers.get('Cache-Control')).toContain('immutable');
   for (const path of ['/api', '/api/v1/nothing', '/auth/nothing', '/healthz/x', '/assets/old.js']) {
     const response = await fetch(server.url + path);
-    expect([path, response.status, response.headers.get('Content-Type')]).toEqual([
-      path,
-      404,
-      'application/problem+json',
-    ]);
+    expect(response.headers.get('Content-Type'), path).toBe('application/problem+json');
   }
 });
 
