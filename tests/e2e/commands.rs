@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use crate::harness::*;
 
 /// Runs the binary in a folder with these files. Returns whether it succeeded, and all that it printed.
-fn run(files: &[(&str, &[u8])], arguments: &[&str]) -> (bool, String) {
+pub fn run(files: &[(&str, &[u8])], arguments: &[&str]) -> (bool, String) {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, content)| std::fs::write(folder.path().join(name), content).unwrap());
     let output = Command::new(BIN).args(arguments).current_dir(folder.path()).env("SITE", "oslo").output().unwrap();

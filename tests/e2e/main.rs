@@ -6,6 +6,7 @@ mod access;
 mod admin;
 mod alerts;
 mod backup;
+mod cases;
 mod commands;
 mod configuring;
 mod crash;
@@ -19,6 +20,7 @@ mod request_response;
 mod routing;
 mod saving;
 mod schedule;
+mod stages;
 #[cfg(feature = "system-tools")]
 mod system_tools;
 mod variables;

@@ -136,7 +136,7 @@ impl<'a> Pass<'a> {
         if let Some(frozen) = &job.progress.frozen {
             (around.variables, around.now) = (frozen.variables.clone(), frozen.now);
         }
-        let heavy = port.is_slow() || live.revision.is_slow() || job.message.size() > LARGEST_INLINE;
+        let heavy = port.is_slow() || job.message.size() > LARGEST_INLINE;
         let (run, draft) = (Run::new(port, around, job.progress.clone()), Draft::new(app, live, job.caller.clone()));
         Ok(Pass { app, live, run, draft, read, variables_turn, heavy })
     }

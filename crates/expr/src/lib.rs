@@ -21,7 +21,7 @@ mod value;
 pub use eval::{Clause, Expression};
 pub use functions::built_in_functions;
 pub use index::Index;
-pub use select::Namespaces;
+pub use select::{Namespaces, TypedPath};
 pub use template::{Part, Place, Template, is_formula};
 pub use token::{Artifact, ErrorField, Source, Token};
 pub use value::{Syntax, Tree, Value};

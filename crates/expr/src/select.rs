@@ -14,7 +14,7 @@ pub struct Namespaces {
 /// The path of an `.XPath("…")` or `.JPath("…")`. Which type it will meet is not known when it is compiled, so it is
 /// compiled for each type that declares namespaces.
 #[derive(Debug)]
-pub(crate) struct TypedPath {
+pub struct TypedPath {
     pub text: String,
     by_type: Vec<(Name, Path)>,
     other: Path,
@@ -34,8 +34,12 @@ impl TypedPath {
     }
 
     pub fn select(&self, node: &Node, message_type: Option<&Name>) -> Result<Value> {
+        Value::select(self.for_type(node, message_type), node, message_type, false)
+    }
+
+    pub fn for_type(&self, node: &Node, message_type: Option<&Name>) -> &Path {
         let typed = self.by_type.iter().find(|(name, _)| Some(name) == message_type && node.json_kind().is_none());
-        Value::select(typed.map_or(&self.other, |(_, path)| path), node, message_type, false)
+        typed.map_or(&self.other, |(_, path)| path)
     }
 }
 

@@ -7,7 +7,7 @@ use model::{Failure, Message, Name, Setup, Stage};
 
 use crate::Run;
 use crate::compile::Artifacts;
-use crate::components::{Emitted, Output};
+use crate::components::{Emitted, Output, PipelineStage};
 use crate::maps::Assignment;
 use crate::pipeline::{self, Placed};
 
@@ -51,8 +51,8 @@ impl Leg {
         let variables = &setup.application.variables;
         let is_shared = |name: &Name| variables.get(name).is_some_and(|v| v.scope == VariableScope::Application);
         let writes = open.iter().chain(&close).any(|(name, _)| is_shared(name))
-            || pipeline.iter().any(|placed| placed.component.assigns_variables()) && variables.keys().any(is_shared);
-        let slow = pipeline.iter().any(|placed| placed.component.is_slow()) || map.any(|map| map.mapper.is_slow());
+            || pipeline.iter().any(|placed| placed.component.assigns_variables) && variables.keys().any(is_shared);
+        let slow = pipeline.iter().any(|placed| placed.component.slow);
         Leg { open, pipeline, map, close, outbound, slow, writes }
     }
 
@@ -71,7 +71,7 @@ impl Leg {
         }
         for (position, placed) in self.pipeline.iter().enumerate().skip(from) {
             let failed = |cause: String| Failure::named(Stage::Pipeline, &placed.name, cause);
-            match placed.component.apply(&run.view(message)).map_err(failed)? {
+            match (placed.component.apply)(&run.view(message)).map_err(failed)? {
                 Output::One(emitted) => {
                     run.remember_ancestor(message);
                     self.take_emitted(run, message, emitted, position)?;
@@ -115,6 +115,9 @@ impl Leg {
         let failed = |cause: String| Failure::named(Stage::Pipeline, &placed.name, cause);
         let changed = !emitted.body.is_same(&message.body);
         message.body = emitted.body;
+        for (name, value) in emitted.variables {
+            assign(run, message, &name, value).map_err(failed)?;
+        }
         let stated = match (emitted.message_type, &placed.message_type) {
             (None, Some(template)) => {
                 template.render(&run.view(message), Place::Setting).map(|name| Some(name.into())).map_err(String::from)
@@ -128,10 +131,12 @@ impl Leg {
         if let Ok(Some(name)) = &retyped {
             message.envelope.message_type = Some(name.clone());
         }
-        emitted.error.map_or(retyped, Err).map_err(failed)?;
-        for (name, value) in emitted.variables {
-            assign(run, message, &name, value).map_err(failed)?;
+        let current = message.envelope.message_type.as_ref().and_then(|name| run.revision().types.get(name));
+        if let Some((known, written)) = current.zip(emitted.written) {
+            let is_read_in = placed.component.stage == PipelineStage::Disassemble;
+            message.body = known.adopt(&message.body, written, is_read_in).map_err(failed)?;
         }
+        emitted.error.map_or(retyped, Err).map_err(failed)?;
         let step = run.step(Stage::Pipeline, message);
         (step.detail, step.body) = (Some(placed.name.clone()), changed.then(|| message.body.clone()));
         Ok(())

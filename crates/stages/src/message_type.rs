@@ -8,13 +8,14 @@ use model::document::{self, Format};
 use model::{Body, Name, Promotions, Setup};
 use xpath::Path;
 
-use crate::schemas::{Schemas, Validator};
+use crate::components::Written;
+use crate::schemas::{Schema, Schemas};
 
 pub struct MessageType {
     pub name: Name,
     pub format: Format,
     pub encoding: Option<String>,
-    pub(crate) schema: Option<Arc<dyn Validator>>,
+    pub(crate) schema: Option<Arc<Schema>>,
     namespaces: Vec<(String, String)>,
     promotions: Vec<Promotion>,
 }
@@ -117,6 +118,29 @@ impl MessageType {
         body.tree(syntax, self.encoding.as_deref(), max_depth)
     }
 
+    pub(crate) fn prefixes(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.namespaces.iter().map(|(prefix, uri)| (prefix.as_str(), uri.as_str()))
+    }
+
+    pub(crate) fn has_promotion(&self, name: &str) -> bool {
+        self.promotions.iter().any(|promotion| promotion.name == name)
+    }
+
+    /// Makes UTF-8 that a component wrote a body of this type. What `is_read_in` stays UTF-8, since it
+    /// may have come in a file with characters that this type's encoding lacks.
+    pub(crate) fn adopt(&self, utf8: &Body, written: Written, is_read_in: bool) -> Result<Body, String> {
+        let format = if let Written::As(format) = written { format } else { self.format };
+        let declares = format == Format::Xml && utf8.bytes().starts_with(b"<?xml ");
+        if self.encoding.is_none() && !declares && (utf8.content_type().is_some() || format.syntax().is_some()) {
+            return Ok(utf8.clone());
+        }
+        if format == self.format && !is_read_in {
+            return self.write(String::from_utf8_lossy(utf8.bytes()).into());
+        }
+        let content_type = arcstr::format!("{}; charset=utf-8", format.media_type());
+        Ok(Body::new(utf8.bytes().clone(), Some(content_type)))
+    }
+
     /// A body of this type that holds `text`, in the encoding that its XML declaration or this type states.
     pub fn write(&self, text: String) -> Result<Body, String> {
         let declared = (self.format == Format::Xml).then(|| declared_encoding(&text)).flatten();
@@ -153,7 +177,7 @@ pub(crate) fn encode(text: String, encoding: &'static Encoding, references: bool
     }
 }
 
-fn declared_encoding(xml: &str) -> Option<&str> {
+pub(crate) fn declared_encoding(xml: &str) -> Option<&str> {
     let (declaration, _) = xml.strip_prefix("<?xml ")?.split_once("?>")?;
     declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1)
 }

@@ -15,7 +15,7 @@ const MOST_IN_A_STAGE: usize = 255;
 pub(crate) struct Placed {
     /// Its label, or else what it is.
     pub name: Name,
-    pub component: Arc<dyn Component>,
+    pub component: Arc<Component>,
     pub message_type: Option<Template>,
 }
 
@@ -55,7 +55,7 @@ pub(crate) fn check(components: &[Plugin], setup: &Setup) {
         {
             setup.at(position).at("label").problem(format!("two components have the label `{twice}`"));
         }
-        stages.extend(place(plugin.clone(), &setup.at(position)).map(|placed| placed.component.stage()));
+        stages.extend(place(plugin.clone(), &setup.at(position)).map(|placed| placed.component.stage));
     }
     if let Some(full) =
         stages.iter().find(|stage| stages.iter().filter(|other| other == stage).count() > MOST_IN_A_STAGE)
@@ -88,7 +88,7 @@ fn label(plugin: &Plugin) -> Option<&str> {
 fn check_outbound_order(placed: &[Placed], setup: &Setup) {
     let mut past_assembly: Option<&Placed> = None;
     for this in placed {
-        match (this.component.stage(), past_assembly) {
+        match (this.component.stage, past_assembly) {
             (PipelineStage::Assemble, Some(earlier)) => setup.problem(format!(
                 "`{}` cannot follow `{}`: an outbound pipeline has at most one assembler, before every encoder",
                 this.name, earlier.name

@@ -8,11 +8,12 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 use model::adapter::{Receiver, Sender};
 use model::document::{PortKind, ResponseFrom, Retry, State, Tracking, VariableScope};
-use model::{Limits, Location, Name};
+use model::{Limits, Location, Message, Name, Values};
 
 use crate::functions::Functions;
 use crate::leg::Leg;
 use crate::message_type::MessageType;
+use crate::schemas::Schemas;
 
 pub struct Revision {
     pub name: Name,
@@ -26,6 +27,7 @@ pub struct Revision {
     pub(crate) types: HashMap<Name, Arc<MessageType>>,
     pub(crate) variables: HashMap<Name, Variable>,
     pub(crate) functions: Functions,
+    pub(crate) schemas: Schemas,
     pub(crate) subscriptions: Vec<Subscription>,
     pub(crate) index: Index,
     /// For each type, the promotions that descendants of its messages read.
@@ -85,6 +87,20 @@ impl Revision {
         self.types.keys()
     }
 
+    pub fn has_variable(&self, name: &str) -> bool {
+        self.variables.contains_key(name)
+    }
+
+    /// The value of a variable for `message`. `shared` holds the application variables.
+    pub fn variable(&self, name: &str, message: &Message, shared: &Values) -> Value {
+        let Some(variable) = self.variables.get(name) else { return Value::Missing };
+        let values = match variable.scope {
+            VariableScope::Flow => &message.envelope.variables,
+            VariableScope::Application => shared,
+        };
+        values.get(name).unwrap_or(&variable.default).clone()
+    }
+
     /// Each application variable with its default.
     pub fn application_variables(&self) -> impl Iterator<Item = (&Name, &Value)> {
         let shared = self.variables.iter().filter(|(_, variable)| variable.scope == VariableScope::Application);
@@ -96,11 +112,6 @@ impl Revision {
             let known = model::suggest(name, self.types.keys().map(Name::as_str));
             format!("{} is not a Message Type of this Application; {known}", expr::quote(name))
         })
-    }
-
-    /// Whether any publish may run users' code, which can take long.
-    pub fn is_slow(&self) -> bool {
-        !self.functions.is_empty()
     }
 }
 

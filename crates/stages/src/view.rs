@@ -5,12 +5,13 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use expr::{Error, ErrorField, Scope, Source, Syntax, Token, Value};
 use jiff::Timestamp;
-use model::document::{Format, VariableScope};
+use model::document::Format;
 use model::{Fault, Id, Limits, Message, Name, Values};
 use uuid::Uuid;
 
 use crate::Revision;
 use crate::message_type::MessageType;
+use crate::schemas::Shape;
 
 /// All that a leg reads besides its message. The same surroundings give the same result.
 pub struct Surroundings<'a> {
@@ -72,7 +73,12 @@ impl<'a> View<'a> {
     }
 
     pub fn text(&self) -> Result<Cow<'a, str>, String> {
-        let text = self.message.body.text(self.format() == Format::Xml, self.encoding());
+        self.text_as(self.format() == Format::Xml)
+    }
+
+    /// For a component that knows better than the type whether the body is XML.
+    pub(crate) fn text_as(&self, xml: bool) -> Result<Cow<'a, str>, String> {
+        let text = self.message.body.text(xml, self.encoding());
         text.map_err(|error| format!("the body cannot be read as text: {error}"))
     }
 
@@ -81,6 +87,23 @@ impl<'a> View<'a> {
         let body = &self.message.body;
         let looks = || body.text(true, self.encoding()).map_or(Syntax::Json, |text| Syntax::of(&text));
         body.tree(self.format().syntax().unwrap_or_else(looks), self.encoding(), self.limits().nesting)
+    }
+
+    pub(crate) fn tree_as(&self, syntax: Syntax) -> Result<xpath::Node, String> {
+        self.message.body.tree(syntax, self.encoding(), self.limits().nesting)
+    }
+
+    /// What the schema of its type says of which elements repeat.
+    pub(crate) fn shape(&self) -> Option<Shape<'a>> {
+        self.message_type()?.schema.as_ref()?.shape()
+    }
+
+    pub(crate) fn context(&self, name: &str) -> Value {
+        let mut values = self.message.envelope.context.all(name).map(Value::text);
+        match (values.next(), values.next()) {
+            (Some(first), Some(second)) => Value::List([first, second].into_iter().chain(values).collect()),
+            (only, _) => only.unwrap_or_default(),
+        }
     }
 
     fn encoding(&self) -> Option<&'a str> {
@@ -106,13 +129,7 @@ impl<'a> View<'a> {
             // Constants were put in when the Application was compiled.
             Source::Constant(_) => Value::Missing,
             Source::PortName => Value::Text(envelope.port.clone()),
-            Source::Context(name) => {
-                let mut values = envelope.context.all(name).map(Value::text);
-                match (values.next(), values.next()) {
-                    (Some(first), Some(second)) => Value::List([first, second].into_iter().chain(values).collect()),
-                    (only, _) => only.unwrap_or_default(),
-                }
-            }
+            Source::Context(name) => self.context(name),
             Source::SplitIndex => envelope.split.map_or(Value::Missing, |(index, _)| Value::integer(index)),
             Source::SplitCount => envelope.split.map_or(Value::Missing, |(_, count)| Value::integer(count)),
             Source::Error(field) => {
@@ -122,12 +139,7 @@ impl<'a> View<'a> {
     }
 
     pub fn variable(&self, name: &str) -> Value {
-        let Some(variable) = self.around.revision.variables.get(name) else { return Value::Missing };
-        let values = match variable.scope {
-            VariableScope::Flow => &self.message.envelope.variables,
-            VariableScope::Application => &self.around.variables,
-        };
-        values.get(name).unwrap_or(&variable.default).clone()
+        self.around.revision.variable(name, self.message, &self.around.variables)
     }
 
     /// A response or an exception message may have no body. A received document without one is malformed.
@@ -140,8 +152,14 @@ impl<'a> View<'a> {
     fn promoted(&self, wanted: Option<&Name>, name: &Name) -> Result<Value, String> {
         let envelope = &self.message.envelope;
         let is_wanted = |message_type: &Name| wanted.is_none_or(|wanted| wanted == message_type);
+        // After an outbound split or map, a name that the published type lacks can only mean the current one's.
+        let declares = |message_type: &Name| {
+            let known = || self.around.revision.types.get(message_type);
+            Some(message_type) == envelope.message_type.as_ref()
+                || known().is_none_or(|known| known.has_promotion(name))
+        };
         match (&envelope.promoted, self.message_type()) {
-            (Some(published), _) if is_wanted(&published.message_type) => {
+            (Some(published), _) if is_wanted(&published.message_type) && declares(&published.message_type) => {
                 Ok(published.values.get(name).cloned().unwrap_or_default())
             }
             _ if self.subscribing => Ok(Value::Missing),

@@ -7,6 +7,8 @@ mod demo;
 mod remote;
 mod serve;
 mod source;
+mod test;
+mod transform;
 mod yaml;
 
 use std::path::PathBuf;
@@ -17,7 +19,7 @@ use clap::{Parser, Subcommand};
 use remote::Client;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: stages::Metered<mimalloc::MiMalloc> = stages::Metered(mimalloc::MiMalloc);
 
 /// Maps and scripts recurse. Only the part of a stack that is used takes memory.
 const STACK_BYTES: usize = 16 << 20;
@@ -85,6 +87,10 @@ enum Command {
     },
     /// Print the admin API's OpenAPI document.
     Openapi,
+    /// Run an Application's own test cases, sending nothing.
+    Test(test::Flags),
+    /// Run one .xsl or .jq file and print the result.
+    Transform(transform::Flags),
 }
 
 fn main() -> ExitCode {
@@ -111,6 +117,8 @@ fn main() -> ExitCode {
             println!("{:#}", admin::openapi());
             Ok(())
         }
+        Command::Test(flags) => test::run(flags),
+        Command::Transform(flags) => transform::run(flags),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
@@ -130,6 +138,7 @@ fn on_runtime(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<
         Ok("text") | Err(_) => log.with_ansi(colour).init(),
         Ok(_) => anyhow::bail!("WHARF_LOG_FORMAT is `text` or `json`"),
     }
+    stages::set_long_work_runner(|work| tokio::task::block_in_place(work));
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build()?;
     let result = runtime.block_on(work);
     // Whatever is still running has outlasted the drain, and is stored.

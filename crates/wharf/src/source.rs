@@ -16,6 +16,8 @@ pub struct Source {
     problems: Vec<Problem>,
 }
 
+pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+
 /// What to do about a `${NAME}` that the environment lacks.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unset {
@@ -26,15 +28,18 @@ pub enum Unset {
 
 impl Source {
     pub fn read(path: &Path, unset: Unset) -> Result<Source> {
+        Source::read_with(path, unset, &|name| std::env::var(name).ok())
+    }
+
+    pub fn read_with(path: &Path, unset: Unset, environment: Environment) -> Result<Source> {
         let file = if path.is_dir() { path.join("application.yaml") } else { path.into() };
         let (mut document, lines) = yaml::read(&file)?;
         let mut problems = vec![];
         for section in ["constants", "authentications"] {
             let unset = if section == "constants" { Unset::Refuse } else { unset };
-            document
-                .get_mut(section)
-                .into_iter()
-                .for_each(|value| fill_environment(value, &Location::of(&[section]), unset, &mut problems));
+            document.get_mut(section).into_iter().for_each(|value| {
+                fill_environment(value, &Location::of(&[section]), (environment, unset), &mut problems)
+            });
         }
         if unset == Unset::StandIn {
             model::document::secrets::stand_in(&mut document);
@@ -124,15 +129,15 @@ pub fn artifacts_with_code(document: &mut Json) -> Vec<(Location, &mut serde_jso
 }
 
 /// Replaces each `${NAME}`, once. `$${` stands for `${` itself.
-fn fill_environment(value: &mut Json, location: &Location, unset: Unset, problems: &mut Vec<Problem>) {
+fn fill_environment(value: &mut Json, location: &Location, from: (Environment, Unset), problems: &mut Vec<Problem>) {
+    let (environment, unset) = from;
     match value {
         Json::Object(entries) => {
-            entries.iter_mut().for_each(|(key, value)| fill_environment(value, &location.at(key), unset, problems))
+            entries.iter_mut().for_each(|(key, value)| fill_environment(value, &location.at(key), from, problems))
         }
-        Json::Array(items) => items
-            .iter_mut()
-            .enumerate()
-            .for_each(|(at, item)| fill_environment(item, &location.at(at), unset, problems)),
+        Json::Array(items) => {
+            items.iter_mut().enumerate().for_each(|(at, item)| fill_environment(item, &location.at(at), from, problems))
+        }
         Json::String(text) => {
             let (mut filled, mut rest) = (String::new(), text.as_str());
             while let Some((before, after)) = rest.split_once("${") {
@@ -141,10 +146,10 @@ fn fill_environment(value: &mut Json, location: &Location, unset: Unset, problem
                     rest = after;
                     continue;
                 };
-                match std::env::var(name) {
-                    Ok(value) => filled.extend([before, &value]),
-                    Err(_) if unset == Unset::StandIn => filled.extend([before, name]),
-                    Err(_) => problems.push(Problem {
+                match environment(name) {
+                    Some(value) => filled.extend([before, &value]),
+                    None if unset == Unset::StandIn => filled.extend([before, "${", name, "}"]),
+                    None => problems.push(Problem {
                         location: location.clone(),
                         message: format!("the environment variable {name} is not set"),
                     }),

@@ -11,6 +11,8 @@ pub struct Input {
     /// Values for the stylesheet's parameters. Those that it does not declare are ignored.
     pub parameters: Vec<(QName, Seq)>,
     pub limits: Limits,
+    /// What `current-dateTime()` gives, in place of the clock.
+    pub now: Option<std::time::SystemTime>,
     pub start: Start,
     /// Parameters for the first template, and whether each is a tunnel parameter.
     pub template_parameters: Vec<(QName, Seq, bool)>,

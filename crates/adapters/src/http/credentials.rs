@@ -20,6 +20,9 @@ impl Credentials {
         let setup = setup.at("authentication");
         let authentication = setup.authentication(name)?.clone();
         let unusable = |cause: String| format!("`{name}` cannot be used over HTTP: {cause}");
+        if matches!(authentication, Authentication::Pgp(_) | Authentication::Certificate { .. }) {
+            return setup.check(Err(unusable("it is a key for pipeline components, not a way to log in".into())));
+        }
         let header = setup.check(parse_name(header_of(&authentication)).map_err(unusable))?;
         let mut value = setup.check(parse_value(present(&authentication, b"")).map_err(unusable))?;
         value.set_sensitive(true);
@@ -49,6 +52,7 @@ impl Credentials {
                 offered.is_some_and(|offered| password.matches(offered))
             }
             Authentication::Hmac(_) => true,
+            Authentication::Pgp(_) | Authentication::Certificate { .. } => false,
         }
     }
 
@@ -69,7 +73,9 @@ impl Credentials {
             Authentication::ApiKey { .. } => ("API key", "ApiKey"),
             Authentication::Basic { .. } => ("user name and password", r#"Basic realm="wharf", charset="UTF-8""#),
             Authentication::Bearer { .. } => ("bearer token", "Bearer"),
-            Authentication::Hmac(_) => ("signature of the body", "Signature"),
+            Authentication::Hmac(_) | Authentication::Pgp(_) | Authentication::Certificate { .. } => {
+                ("signature of the body", "Signature")
+            }
         };
         (format!("the header {} must hold the right {what}", header_of(&self.authentication)), scheme)
     }
@@ -80,7 +86,9 @@ impl Credentials {
             Authentication::ApiKey { key: secret, .. }
             | Authentication::Basic { password: secret, .. }
             | Authentication::Bearer { token: secret } => (secret.expose(), present(&self.authentication, b"")),
-            Authentication::Hmac(_) => return text.into(),
+            Authentication::Hmac(_) | Authentication::Pgp(_) | Authentication::Certificate { .. } => {
+                return text.into();
+            }
         };
         text.replace(presented.trim_start_matches("Basic "), "<secret>").replace(secret, "<secret>")
     }
@@ -91,6 +99,7 @@ pub(super) fn header_of(authentication: &Authentication) -> &str {
         Authentication::ApiKey { header, .. } => header,
         Authentication::Hmac(hmac) => &hmac.header,
         Authentication::Basic { .. } | Authentication::Bearer { .. } => "Authorization",
+        Authentication::Pgp(_) | Authentication::Certificate { .. } => "",
     }
 }
 
@@ -102,5 +111,6 @@ fn present(authentication: &Authentication, body: &[u8]) -> String {
         }
         Authentication::Bearer { token } => format!("Bearer {}", token.expose()),
         Authentication::Hmac(hmac) => hmac.sign(body),
+        Authentication::Pgp(_) | Authentication::Certificate { .. } => String::new(),
     }
 }

@@ -6,6 +6,7 @@ use hyper::HeaderMap;
 use hyper::header::{self, HeaderName, HeaderValue};
 use indexmap::IndexMap;
 use model::adapter::Outgoing;
+use model::document::Authentication;
 use model::document::Text;
 use model::{Context, Setup};
 
@@ -43,7 +44,11 @@ impl Hidden {
     /// A partner may send one port's key to another, so those of the whole Application are hidden.
     pub fn new(setup: &Setup) -> Hidden {
         let usual = [header::AUTHORIZATION, header::PROXY_AUTHORIZATION, header::COOKIE, header::SET_COOKIE];
-        let stated = setup.application.authentications.values().map(credentials::header_of);
+        // A signature holds for one body only, and a pipeline that checks signatures has to see it.
+        let mut components = setup.application.pipelines.values().flat_map(|pipeline| &pipeline.components);
+        let verifies = components.any(|component| component.kind == "hmac_verify");
+        let is_hidden = |one: &&Authentication| !(verifies && matches!(one, Authentication::Hmac(_)));
+        let stated = setup.application.authentications.values().filter(is_hidden).map(credentials::header_of);
         Hidden(stated.chain(["X-Api-Key"]).filter_map(|name| name.parse().ok()).chain(usual).collect())
     }
 

@@ -102,8 +102,8 @@ pub struct Map {
     pub description: Option<String>,
     /// The Message Type that it reads.
     pub source: Option<String>,
-    /// The Message Type that it writes.
-    pub target: String,
+    /// The Message Type that it writes. An `xslt` map without one is a file for others to include or read.
+    pub target: Option<String>,
     /// Where `code` is read from, relative to the YAML file.
     pub file: Option<String>,
     pub code: String,

@@ -26,6 +26,26 @@ pub enum Authentication {
     },
     /// A signature of the body.
     Hmac(Hmac),
+    /// An OpenPGP key, for pipeline components: a partner's public key, or our own private one.
+    Pgp(Pgp),
+    /// An X.509 certificate, for pipeline components: a partner's, or our own with its private key.
+    Certificate {
+        /// In PEM. Those of its issuers may follow it.
+        certificate: String,
+        /// In PEM, with no passphrase.
+        private_key: Option<Secret>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pgp {
+    /// As `gpg --armor --export` writes it.
+    pub public_key: Option<String>,
+    /// As `gpg --armor --export-secret-keys` writes it.
+    pub private_key: Option<Secret>,
+    /// That of the private key, if it has one.
+    pub passphrase: Option<Secret>,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]

@@ -15,8 +15,7 @@ pub use artifacts::*;
 pub use authentication::*;
 pub use difference::{Difference, differences};
 pub use port::*;
-pub(crate) use read::read_leniently;
-pub use read::reword;
+pub use read::{read_leniently, reword};
 pub use references::{Reference, References, SECTIONS};
 pub use scalars::{Period, Text};
 

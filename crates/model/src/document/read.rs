@@ -80,7 +80,7 @@ impl Sections<'_> {
 }
 
 /// Reads `value`. After each mistake it drops the offending part and tries again.
-pub(crate) fn read_leniently<T: DeserializeOwned>(
+pub fn read_leniently<T: DeserializeOwned>(
     mut value: Json,
     base: &Location,
     constants: &Constants,

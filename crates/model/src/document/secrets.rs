@@ -5,7 +5,7 @@ use serde_json::Map;
 use crate::Json;
 
 /// The keys of an authentication that hold a [`super::Secret`].
-const SECRET_KEYS: [&str; 3] = ["key", "password", "token"];
+const SECRET_KEYS: [&str; 5] = ["key", "passphrase", "password", "private_key", "token"];
 
 /// Removes the secrets, and returns them by authentication, each with its `type`.
 pub fn take(document: &mut Json) -> Json {
@@ -35,6 +35,9 @@ pub fn restore(document: &mut Json, secrets: &Json) {
 /// Gives each secret that is needed and left out a value, so that an exported document can be checked.
 pub fn stand_in(document: &mut Json) {
     for (_, fields) in authentications(document) {
+        if fields.get("type").is_some_and(|kind| kind == "pgp" || kind == "certificate") {
+            fields.entry("private_key").or_insert("${private_key}".into());
+        }
         while let Err(error) = serde_json::from_value::<super::Authentication>(fields.clone().into())
             && let Some(key) = SECRET_KEYS.iter().find(|key| error.to_string() == format!("missing field `{key}`"))
         {
@@ -62,7 +65,7 @@ mod tests {
     fn every_secret_field_is_listed() {
         fn secret_fields(schema: &Json, found: &mut Vec<String>) {
             for (key, value) in schema.as_object().into_iter().flatten() {
-                if value.get("$ref").is_some_and(|to| to == "#/$defs/Secret") {
+                if [&value["$ref"], &value["anyOf"][0]["$ref"]].iter().any(|to| *to == "#/$defs/Secret") {
                     found.push(key.clone());
                 }
                 secret_fields(value, found);

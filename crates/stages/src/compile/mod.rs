@@ -13,6 +13,7 @@ use model::adapter::Catalogue;
 use model::document::{Application, PortKind};
 use model::{Json, Limits, Location, Name, Problem, Problems, Setup};
 
+use crate::files::Files;
 use crate::functions::Functions;
 use crate::maps::Map;
 use crate::message_type::MessageType;
@@ -26,6 +27,7 @@ pub(crate) struct Artifacts<'a> {
     known: &'a Known<'a>,
     types: HashMap<Name, Arc<MessageType>>,
     maps: HashMap<Name, Arc<Map>>,
+    pub files: Arc<Files>,
 }
 
 /// `document` has its secrets and the `code` of its files in place.
@@ -55,7 +57,8 @@ fn compile_application(
     let types = application.message_types.iter().map(|(name, written)| {
         (name.clone(), Arc::new(MessageType::compile(name, written, &schemas, &top.at("message_types").at(name))))
     });
-    let mut artifacts = Artifacts { known: &known, types: types.collect(), maps: HashMap::default() };
+    let files = Arc::new(crate::maps::readable_files(application));
+    let mut artifacts = Artifacts { known: &known, types: types.collect(), maps: HashMap::default(), files };
     let maps = application.maps.iter().filter_map(|(name, written)| {
         Some((name.clone(), Arc::new(Map::compile(name, written, &artifacts, &top.at("maps").at(name))?)))
     });
@@ -93,6 +96,7 @@ fn compile_application(
         types: artifacts.types,
         ports,
         functions,
+        schemas,
         subscriptions,
     }
 }
@@ -158,7 +162,11 @@ impl Artifacts<'_> {
     }
 
     pub fn map(&self, name: &str, setup: &Setup) -> Option<Arc<Map>> {
-        setup.find("maps", &setup.application.maps, name).and(self.maps.get(name).cloned())
+        let written = setup.find("maps", &setup.application.maps, name)?;
+        if written.target.is_none() && written.language == model::document::Language::Xslt {
+            setup.problem(format!("the map `{name}` has no `target`, so it can only be included or read by others"));
+        }
+        self.maps.get(name).cloned()
     }
 
     /// Also says whether anything that `compile` compiled calls `now()`.

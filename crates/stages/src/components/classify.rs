@@ -1,21 +1,19 @@
 //! `classify`.
 
-use std::sync::Arc;
-
-use expr::{Expression, Place, Template};
-use model::adapter::Kind;
+use expr::Place;
+use model::Setup;
 use model::document::Text;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Component, Emitted, Output, PipelineStage};
-use crate::View;
+use super::{Component, Emitted, PipelineStage};
 use crate::pipeline::type_template;
 
 /// Gives a message the type of the first rule that holds. If none does, its type stays.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Config {
+pub(super) struct Config {
+    /// Each has `when`, an expression, and `message_type`, a template.
     rules: Vec<Rule>,
 }
 
@@ -28,32 +26,21 @@ struct Rule {
     message_type: Text,
 }
 
-struct Classify(Vec<(Expression, Template)>);
-
-pub(super) fn kind() -> Kind<dyn Component> {
-    Kind::<dyn Component>::new("classify", &[], |config: Config, setup| {
-        let rules = config.rules.iter().enumerate().filter_map(|(position, rule)| {
-            let setup = setup.at("rules").at(position);
-            let message_type = type_template(&rule.message_type, &setup.at("message_type"));
-            Some((setup.at("when").expression(&rule.when)?, message_type))
-        });
-        Some(Arc::new(Classify(rules.collect())))
-    })
-}
-
-impl Component for Classify {
-    fn stage(&self) -> PipelineStage {
-        PipelineStage::Any
-    }
-
-    fn apply(&self, view: &View) -> Result<Output, String> {
-        let mut emitted = Emitted::from(view.message.body.clone());
-        for (when, message_type) in &self.0 {
+pub(super) fn build(config: Config, setup: &Setup) -> Option<Component> {
+    let rules = config.rules.iter().enumerate().filter_map(|(position, rule)| {
+        let setup = setup.at("rules").at(position);
+        let message_type = type_template(&rule.message_type, &setup.at("message_type"));
+        Some((setup.at("when").expression(&rule.when)?, message_type))
+    });
+    let rules: Vec<_> = rules.collect();
+    Some(Component::new(PipelineStage::Any, move |view| {
+        let mut emitted = Emitted::unchanged(view);
+        for (when, message_type) in &rules {
             if when.holds(view)? {
                 emitted.message_type = Some(message_type.render(view, Place::Setting)?.into());
                 break;
             }
         }
-        Ok(Output::One(emitted))
-    }
+        Ok(emitted)
+    }))
 }

@@ -1,38 +1,81 @@
-//! Pipeline components. Adding one is a module and a line in [`kinds`].
+//! Pipeline components. Adding one is a typed config, whose comments are its reference, and a line in [`kinds`].
 
 mod classify;
+mod compression;
+mod convert;
+mod envelope;
+mod hmac;
+mod mime;
+mod pgp;
+mod read_table;
+mod recode;
+mod script;
+mod smime;
+mod split;
+mod validate;
+mod write_csv;
+mod xlsx;
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use expr::Value;
+use arcstr::ArcStr;
+use bytes::Bytes;
+use expr::{TypedPath, Value};
 use model::adapter::Kind;
-use model::{Body, Name};
+use model::document::{Format, Secret, VariableScope};
+use model::{Body, Name, Setup};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 
 use crate::View;
 
-/// Every component that `use` can name.
-pub fn kinds() -> &'static [Kind<dyn Component>] {
-    static KINDS: LazyLock<Vec<Kind<dyn Component>>> = LazyLock::new(|| vec![classify::kind()]);
+/// Every component that `use` can name, in the order of their stages.
+pub fn kinds() -> &'static [Kind<Component>] {
+    static KINDS: LazyLock<Vec<Kind<Component>>> = LazyLock::new(|| {
+        vec![
+            kind("decompress", compression::decompress),
+            kind("base64_decode", recode::base64_decode),
+            kind("transcode", recode::transcode),
+            kind("hmac_verify", hmac::verify),
+            kind("pgp_decrypt", pgp::decrypt),
+            kind("pgp_verify", pgp::verify),
+            kind("mime_decode", mime::decode),
+            kind("split", split::build),
+            kind("csv_to_json", read_table::csv_to_json),
+            kind("csv_to_xml", read_table::csv_to_xml),
+            kind("xlsx_to_json", xlsx::build),
+            kind("xml_to_json", convert::xml_to_json),
+            kind("classify", classify::build),
+            kind("validate", validate::build),
+            kind("script", script::build),
+            kind("json_to_csv", write_csv::from_json),
+            kind("xml_to_csv", write_csv::from_xml),
+            kind("json_to_xml", convert::json_to_xml),
+            kind("envelope", envelope::build),
+            kind("compress", compression::compress),
+            kind("base64_encode", recode::base64_encode),
+            kind("hmac_sign", hmac::sign),
+            kind("pgp_encrypt", pgp::encrypt),
+            kind("pgp_sign", pgp::sign),
+            kind("mime_encode", mime::encode),
+            kind("smime_encode", smime::build),
+        ]
+    });
     &KINDS
 }
 
 /// The pipeline itself handles the settings that all components have, `label` and `message_type`.
-pub trait Component: Send + Sync {
-    fn stage(&self) -> PipelineStage;
-
+pub struct Component {
+    pub stage: PipelineStage,
     /// The error names the place in the message.
-    fn apply(&self, view: &View) -> Result<Output, String>;
-
+    pub(crate) apply: Box<Apply>,
     /// Whether it can take long even on a small message, and so must run off the I/O threads.
-    fn is_slow(&self) -> bool {
-        false
-    }
-
-    /// Whether it can return [`Emitted::variables`].
-    fn assigns_variables(&self) -> bool {
-        false
-    }
+    pub(crate) slow: bool,
+    /// Whether it can assign application variables.
+    pub(crate) assigns_variables: bool,
 }
+
+type Apply = dyn Fn(&View) -> Result<Output, String> + Send + Sync;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PipelineStage {
@@ -43,7 +86,7 @@ pub enum PipelineStage {
     Encode,
 }
 
-pub enum Output {
+pub(crate) enum Output {
     One(Emitted),
     /// Each item becomes a run of its own. They are asked for one at a time, and the same message must always give
     /// the same items, since after a crash the committed ones are skipped by their number.
@@ -54,8 +97,10 @@ pub enum Output {
 }
 
 #[derive(Default)]
-pub struct Emitted {
+pub(crate) struct Emitted {
     pub body: Body,
+    /// Set if the body is UTF-8 that the component wrote, to which its type's `encoding` is still to be applied.
+    pub written: Option<Written>,
     /// Takes the place of the component's `message_type` setting.
     pub message_type: Option<Name>,
     pub variables: Vec<(Name, Value)>,
@@ -63,8 +108,132 @@ pub struct Emitted {
     pub error: Option<String>,
 }
 
-impl From<Body> for Emitted {
-    fn from(body: Body) -> Emitted {
-        Emitted { body, ..Emitted::default() }
+#[derive(Clone, Copy)]
+pub(crate) enum Written {
+    As(Format),
+    AsItsType,
+}
+
+fn kind<C: DeserializeOwned + JsonSchema + 'static>(
+    name: &'static str,
+    build: fn(C, &Setup) -> Option<Component>,
+) -> Kind<Component> {
+    Kind::new(name, &[], move |config, setup| build(config, setup).map(Arc::new))
+}
+
+impl Component {
+    fn new<O: Into<Output>>(
+        stage: PipelineStage,
+        apply: impl Fn(&View) -> Result<O, String> + Send + Sync + 'static,
+    ) -> Component {
+        let apply = Box::new(move |view: &View| apply(view).map(Into::into));
+        Component { stage, apply, slow: false, assigns_variables: false }
+    }
+
+    fn slow(self) -> Component {
+        Component { slow: true, ..self }
     }
 }
+
+impl Output {
+    /// A single one stays the same run.
+    fn of(mut all: Vec<Emitted>) -> Output {
+        match all.len() {
+            1 => Output::One(all.remove(0)),
+            count => Output::Items { count: count as u64, items: Box::new(all.into_iter()) },
+        }
+    }
+}
+
+impl Emitted {
+    fn text(format: Format, utf8: impl Into<Bytes>) -> Emitted {
+        let content_type = match format {
+            Format::Xml => arcstr::literal!("application/xml"),
+            Format::Json => arcstr::literal!("application/json"),
+            Format::Csv => arcstr::literal!("text/csv; charset=utf-8"),
+            Format::Txt | Format::Binary => arcstr::literal!("text/plain; charset=utf-8"),
+        };
+        Emitted { written: Some(Written::As(format)), ..Emitted::bytes(utf8, Some(content_type)) }
+    }
+
+    /// Text in whatever format its type has.
+    fn any_text(utf8: impl Into<Bytes>) -> Emitted {
+        Emitted { written: Some(Written::AsItsType), ..Emitted::bytes(utf8, None) }
+    }
+
+    /// With no `content_type`, the Message Type says what they are.
+    fn bytes(bytes: impl Into<Bytes>, content_type: Option<ArcStr>) -> Emitted {
+        Emitted { body: Body::new(bytes, content_type), ..Emitted::default() }
+    }
+
+    fn unchanged(view: &View) -> Emitted {
+        Emitted { body: view.message.body.clone(), ..Emitted::default() }
+    }
+
+    fn assigning(mut self, variable: Option<&Name>, value: Option<&str>) -> Emitted {
+        self.variables.extend(variable.map(|name| (name.clone(), value.map_or(Value::Missing, Value::text))));
+        self
+    }
+}
+
+impl From<Emitted> for Output {
+    fn from(emitted: Emitted) -> Output {
+        Output::One(emitted)
+    }
+}
+
+/// A setting that names the variable which a component puts something in.
+fn flow_variable(name: &str, setup: &Setup) -> Name {
+    let found = setup.find("variables", &setup.application.variables, name);
+    if found.is_some_and(|variable| variable.scope != VariableScope::Flow) {
+        setup.problem(format!("`{name}` must have `scope: flow`, since each message has a value of its own"));
+    }
+    name.into()
+}
+
+/// An XPath or JSONPath setting, which has the prefixes of the message's type.
+fn path(text: &str, setup: &Setup) -> Option<TypedPath> {
+    setup.check(TypedPath::compile(&setup.fixed(text, expr::Place::Setting)?, setup.names.namespaces()))
+}
+
+/// Reads a key. A command that sends nothing leaves `${NAME}` in place of one that the environment lacks, and then it
+/// is an error only to use it.
+fn read_key<K>(text: &str, setup: &Setup, read: impl FnOnce(&str) -> Result<K, String>) -> Option<Result<K, String>> {
+    match text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')) {
+        Some(name) => Some(Err(format!("there is no key, since the environment variable {name} was not set"))),
+        None => setup.check(read(text)).map(Ok),
+    }
+}
+
+fn private_key<'a>(key: &'a Option<Secret>, name: &str, setup: &Setup) -> Option<&'a str> {
+    setup.check(key.as_ref().map(Secret::expose).ok_or(format!("the authentication `{name}` has no `private_key`")))
+}
+
+/// Declares a config that also has the settings of a CSV file. `flatten` would lose the places of their errors.
+macro_rules! with_dialect {
+    ($(#[$meta:meta])* struct $name:ident { $($fields:tt)* }) => {
+        $(#[$meta])*
+        #[derive(serde::Deserialize, schemars::JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        pub(super) struct $name {
+            $($fields)*
+            /// The character between CSV cells. If left out: comma, semicolon or tab, whichever the header uses.
+            delimiter: Option<crate::formats::csv::Mark>,
+            /// The character around a CSV cell that holds a delimiter or a line break. `"` if left out.
+            quote: Option<crate::formats::csv::Mark>,
+            /// Whether the first row of CSV names the columns. On if left out.
+            header: Option<bool>,
+            /// Lines to pass over at the start, such as a title. Blank lines count.
+            #[serde(default)]
+            skip_rows: usize,
+        }
+
+        impl $name {
+            fn dialect(&self, setup: &model::Setup) -> crate::formats::csv::Dialect {
+                let marks = crate::formats::csv::Marks::new(self.delimiter, self.quote, setup);
+                crate::formats::csv::Dialect { marks, header: self.header.unwrap_or(true), skip_rows: self.skip_rows }
+            }
+        }
+    };
+}
+use with_dialect;

@@ -1,9 +1,16 @@
 //! Maps, and the Map Assignment that picks one for a message.
 
+mod jq;
 mod template;
+mod xslt;
+
+pub use jq::transform as transform_with_jq;
+pub(crate) use xslt::readable_files;
+pub use xslt::transform as transform_with_xslt;
 
 use std::sync::Arc;
 
+use expr::{Template, Value};
 use model::document::{self, Language};
 use model::{Body, Name, Setup};
 
@@ -12,13 +19,8 @@ use crate::compile::Artifacts;
 use crate::message_type::MessageType;
 
 /// One map language.
-pub trait Mapper: Send + Sync {
+pub(crate) trait Mapper: Send + Sync {
     fn apply(&self, view: &View, target: &MessageType) -> Result<Body, String>;
-
-    /// Whether it can take long even on a small message, and so must run off the I/O threads.
-    fn is_slow(&self) -> bool {
-        true
-    }
 }
 
 pub(crate) struct Map {
@@ -41,16 +43,36 @@ impl Map {
         if let Some(source) = &written.source {
             artifacts.message_type(source, &setup.at("source"));
         }
-        let target = artifacts.message_type(&written.target, &setup.at("target"));
+        // One with no target is a part of others, and may make no sense by itself.
+        let Some(target) = &written.target else {
+            return setup
+                .at("target")
+                .check((written.language == Language::Xslt).then_some(None).ok_or("`target` is missing"))?;
+        };
+        let target = artifacts.message_type(target, &setup.at("target"));
         let (mapper, reads_clock) = artifacts.watching_clock(|| match written.language {
             Language::Template => Some(template::compile(written, setup)),
-            Language::Xslt | Language::Jq => {
-                setup.at("language").problem("this version has only `template` maps");
-                None
-            }
+            Language::Jq => jq::compile(written, setup),
+            Language::Xslt => xslt::compile(name, written, &artifacts.files, setup),
         });
         Some(Map { name: name.clone(), target: target?, mapper: mapper?, reads_clock })
     }
+}
+
+/// A slip in a map must not reach a partner.
+fn well_formed(body: Body, target: &MessageType, view: &View, writer: &str) -> Result<Body, String> {
+    if target.format.syntax().is_some() {
+        target.tree(&body, view.limits().nesting).map_err(|error| format!("in the {writer}'s output, {error}"))?;
+    }
+    Ok(body)
+}
+
+fn bindings(written: &document::Map, setup: &Setup) -> Vec<Template> {
+    written.bindings.iter().map(|(name, text)| setup.at("bindings").at(name).template(text)).collect()
+}
+
+fn bound(bindings: &[Template], view: &View) -> Result<Vec<Value>, String> {
+    bindings.iter().map(|template| template.value(view).map_err(|error| format!("a binding failed: {error}"))).collect()
 }
 
 impl Assignment {

@@ -29,15 +29,6 @@ impl Mapper for TemplateMap {
             Format::Csv => Place::Csv { guard_formulas: self.guard_formulas },
             Format::Txt | Format::Binary => Place::Text,
         };
-        let body = target.write(self.template.render(view, place)?)?;
-        // A template is only text, and a slip in it must not reach a partner.
-        if target.format.syntax().is_some() {
-            target.tree(&body, view.limits().nesting).map_err(|error| format!("in the template's output, {error}"))?;
-        }
-        Ok(body)
-    }
-
-    fn is_slow(&self) -> bool {
-        false
+        super::well_formed(target.write(self.template.render(view, place)?)?, target, view, "template")
     }
 }

@@ -58,7 +58,7 @@ impl Run<'_> {
         outcome
     }
 
-    pub(super) fn hold(&mut self, entered: &Message, failure: Failure) -> Outcome {
+    pub(crate) fn hold(&mut self, entered: &Message, failure: Failure) -> Outcome {
         self.progress.trail.push_failure(self.id, &failure);
         Outcome { error: Some(failure.to_string()), ..self.end(Status::Error, self.findable(entered.clone())) }
     }

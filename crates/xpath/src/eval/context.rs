@@ -253,6 +253,10 @@ impl<'h> Context<'h> {
         *self.caches().now.get_or_insert_with(DateTime::now)
     }
 
+    pub fn set_now(&mut self, time: std::time::SystemTime) {
+        self.caches().now = Some(DateTime::at(time));
+    }
+
     /// Makes `fn:doc` give this node for this URI.
     pub fn remember_document(&mut self, uri: &str, document: Node) {
         self.caches().documents.insert(uri.into(), document);

@@ -7,7 +7,7 @@ use crate::limits::deep;
 
 /// A JSON value in a tree.
 #[derive(Clone, Copy)]
-pub(crate) enum Value<'a> {
+pub enum Value<'a> {
     Node(NodeRef<'a>),
     /// The array of a key, which has no node of its own: its first member, if any.
     Repeated(Option<NodeRef<'a>>),
@@ -29,7 +29,7 @@ impl<'a> Value<'a> {
 }
 
 /// The keys and values of an object, in order.
-pub(crate) fn entries<'a>(object: NodeRef<'a>) -> impl Iterator<Item = (&'a str, Value<'a>)> {
+pub fn entries<'a>(object: NodeRef<'a>) -> impl Iterator<Item = (&'a str, Value<'a>)> {
     let empties = &object.document.empty_arrays;
     let mut children = object.children();
     let mut position = object.id + 1;
@@ -55,7 +55,7 @@ pub(crate) fn entries<'a>(object: NodeRef<'a>) -> impl Iterator<Item = (&'a str,
 }
 
 /// A value as JSON text.
-pub(crate) fn value_to_json(value: Value<'_>) -> String {
+pub fn value_to_json(value: Value<'_>) -> String {
     let mut out = String::new();
     write(value, &mut out);
     out
@@ -92,7 +92,8 @@ fn write(value: Value<'_>, out: &mut String) {
     }
 }
 
-fn quote(text: &str, out: &mut String) {
+/// Appends `text` as a JSON string.
+pub fn quote(text: &str, out: &mut String) {
     out.push('"');
     escape(text, |c| c < ' ' || c == '"' || c == '\\', out);
     out.push('"');

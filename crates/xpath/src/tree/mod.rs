@@ -4,7 +4,7 @@ mod axis;
 mod builder;
 mod dtd;
 mod json;
-pub(crate) mod json_out;
+pub mod json_out;
 pub(crate) mod json_scan;
 mod node;
 mod search;

@@ -44,7 +44,11 @@ fn overflow() -> Error {
 
 impl DateTime {
     pub fn now() -> DateTime {
-        let elapsed = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+        DateTime::at(std::time::SystemTime::now())
+    }
+
+    pub fn at(time: std::time::SystemTime) -> DateTime {
+        let elapsed = time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
         DateTime::from_local(elapsed.as_millis() as i128 * 1_000_000, Some(0)).unwrap_or(REFERENCE)
     }
 

@@ -181,6 +181,7 @@ impl<'p> Run<'p> {
     fn start(&self, out: &mut Output<'_>) -> Result<()> {
         let (program, input) = (self.program, &self.input);
         let cx = &mut Context::new(self, input.limits);
+        input.now.into_iter().for_each(|now| cx.set_now(now));
         if let Some(root) = input.context.as_ref().and_then(Item::node).map(|node| node.root())
             && let Some(uri) = root.document_uri()
         {
