@@ -8,6 +8,8 @@ export default defineConfig({
   build: {
     // The content security policy allows no data: address.
     assetsInlineLimit: 0,
+    // The first with light-dark(). For older ones it would be rewritten into a form that ignores the chosen theme.
+    cssTarget: ['chrome123', 'firefox120', 'safari17.5'],
     chunkSizeWarningLimit: 2000,
     reportCompressedSize: false,
     rolldownOptions: { checks: { moduleLevelDirective: false } },

@@ -118,7 +118,7 @@ function Deletion({ stored }: { stored: Stored }) {
     <Card title="Delete this Application">
       <Group justify="space-between" wrap="nowrap">
         <p className="dim">Its ports stop at once. It is refused while any run is waiting or held.</p>
-        <Button color="red" flex="none" onClick={() => setTyped('')}>
+        <Button variant="default" c="var(--bad)" flex="none" onClick={() => setTyped('')}>
           Delete
         </Button>
       </Group>

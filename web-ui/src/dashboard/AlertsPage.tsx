@@ -120,7 +120,7 @@ export function AlertRows({ alerts }: { alerts: Alert[] }) {
           ),
         },
         useApplicationColumn(),
-        { title: 'When it started', fit: 'rest', cell: (alert) => alert.detail },
+        { title: 'What was wrong', fit: 'rest', cell: (alert) => alert.detail },
         {
           title: 'Since',
           fit: 'end',

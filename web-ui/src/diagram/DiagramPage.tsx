@@ -3,9 +3,9 @@ import './diagram.css';
 import { Button } from '@mantine/core';
 import { useInterval } from '@mantine/hooks';
 import { useQuery } from '@tanstack/react-query';
-import { Background, Controls, ReactFlow } from '@xyflow/react';
+import { Background, Controls, ReactFlow, useReactFlow, useStore } from '@xyflow/react';
 import { Plus, Workflow } from 'lucide-react';
-import { useMemo, useState } from 'react';
+import { useEffect, useMemo, useState } from 'react';
 import { applicationQuery } from '../api/applications';
 import { countRuns, useLive } from '../api/live';
 import { useMay } from '../api/session';
@@ -19,7 +19,7 @@ import { layOut } from './layout';
 import { BusNode, PortNode, TypeNode } from './nodes';
 
 const NODE_TYPES = { port: PortNode, messageType: TypeNode, bus: BusNode };
-const FIT = { padding: 0.06, maxZoom: 1.25, minZoom: 0.4 };
+const FIT = { padding: '40px', maxZoom: 1.25, minZoom: 0.4 } as const;
 const ACTIVE_FOR = 4000;
 
 export function DiagramPage() {
@@ -60,7 +60,7 @@ function Diagram({ app }: { app: string }) {
 }
 
 function Canvas({ document }: { document: Application }) {
-  const { nodes, edges } = useMemo(() => layOut(document), [document]);
+  const { nodes, edges } = useMemo(() => layOut(document, []), [document]);
   const active = useActivePorts(document.application);
   return (
     <div className="card diagram">
@@ -84,10 +84,18 @@ function Canvas({ document }: { document: Application }) {
         panOnScroll
       >
         <Background gap={18} color="var(--strong-line)" />
-        <Controls showInteractive={false} fitViewOptions={FIT} />
+        <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" style={{ margin: 6 }} />
+        <Refit nodes={nodes.length} />
       </ReactFlow>
     </div>
   );
+}
+
+function Refit({ nodes }: { nodes: number }) {
+  const { fitView } = useReactFlow();
+  const size = useStore(({ width, height }) => `${width} ${height}`);
+  useEffect(() => void fitView(FIT), [fitView, size, nodes]);
+  return null;
 }
 
 /** The ports that have completed a run in the last few seconds. */

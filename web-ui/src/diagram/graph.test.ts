@@ -14,10 +14,12 @@ test('types are followed through pipelines, maps, groups and loopbacks', () => {
       Loop: { type: loopback, subscription: '{{Promoted.Order.Id}} == 1', solicit: { map: { universal: ToQuote } } }
       Member: { type: send }
       Any: { type: send, subscription: 'true' }`);
-  expect(wiringOf(document).map(({ name, takes, publishes }) => [name, takes, publishes])).toEqual([
+  expect(
+    wiringOf(document).map(({ name, takes, takesAny, publishes }) => [name, takesAny ? 'any' : takes, publishes]),
+  ).toEqual([
     ['In', [], ['Order', 'Failed']],
     ['Loop', ['Order'], ['Quote']],
     ['Member', ['Order', 'Quote'], []],
-    ['Any', undefined, []],
+    ['Any', 'any', []],
   ]);
 });

@@ -7,8 +7,9 @@ export interface Wiring {
   name: string;
   port: Port;
   publishes: string[];
-  /** Undefined for a subscription that names no type, and so may take any. */
-  takes: string[] | undefined;
+  takes: string[];
+  /** It has a subscription that names no type. */
+  takesAny: boolean;
 }
 
 export function wiringOf(document: Application): Wiring[] {
@@ -23,8 +24,8 @@ export function wiringOf(document: Application): Wiring[] {
     const named = expressions
       .filter(Boolean)
       .map((expression) => typesNamedIn(asText(expression)).filter((type) => known.has(type)));
-    const takes = named.some((types) => types.length === 0) ? undefined : [...new Set(named.flat())];
-    const carried = port.type === 'loopback' ? through(document, port.solicit, takes ?? [], false) : [];
+    const takes = [...new Set(named.flat())];
+    const carried = port.type === 'loopback' ? through(document, port.solicit, takes, false) : [];
     const entering = port.adapter_message_type ? [port.adapter_message_type] : carried;
     const published =
       receives || isTwoWay(port) ? through(document, receives ? port.solicit : port.response, entering, true) : [];
@@ -32,6 +33,7 @@ export function wiringOf(document: Application): Wiring[] {
       name,
       port,
       takes,
+      takesAny: named.some((types) => types.length === 0),
       publishes: [...new Set([...published, port.exception_message_type ?? ''])].filter((type) => known.has(type)),
     };
   });

@@ -1,26 +1,26 @@
 import { MarkerType, type Edge, type Node } from '@xyflow/react';
-import { namesIn, type Application } from '../document/types';
+import { type Application } from '../document/types';
 import { wiringOf, type Wiring } from './graph';
 
 const PORT = { width: 250, height: 84, pitch: 98 };
 const TYPE = { width: 190, height: 38 };
 const BUS = { x: 345, width: 230, head: 44 };
 
-/** Three columns: receive ports, the bus with its Message Types, and subscribers. */
-export function layOut(document: Application): { nodes: Node[]; edges: Edge[] } {
+/** Three columns: receive ports, the bus with the Message Types that cross it, and subscribers. */
+export function layOut(document: Application, published: string[]): { nodes: Node[]; edges: Edge[] } {
   const { application } = document;
   const wiring = wiringOf(document);
   const sources = wiring.filter(({ port }) => port.type === 'receive');
   // Types follow the ports that publish them, and subscribers the types that they take, so that few lines cross.
   const types = [
     ...new Set([
-      ...sources.flatMap((one) => [...one.publishes, ...(one.takes ?? [])]),
-      ...wiring.flatMap((one) => one.publishes),
-      ...namesIn(document, 'message_types'),
+      ...sources.flatMap((one) => [...one.publishes, ...one.takes]),
+      ...wiring.flatMap((one) => [...one.publishes, ...one.takes]),
+      ...published.filter((name) => document.message_types?.[name]),
     ]),
   ];
   const rank = ({ takes }: Wiring) =>
-    takes?.length ? takes.reduce((sum, type) => sum + types.indexOf(type), 0) / takes.length : -1;
+    takes.length > 0 ? takes.reduce((sum, type) => sum + types.indexOf(type), 0) / takes.length : -1;
   const subscribers = wiring.filter(({ port }) => port.type !== 'receive').sort((a, b) => rank(a) - rank(b));
 
   const height = Math.max(
@@ -64,12 +64,18 @@ export function layOut(document: Application): { nodes: Node[]; edges: Edge[] } 
   return { nodes, edges: wiring.flatMap(edgesOf) };
 }
 
-function edgesOf({ name, port, publishes, takes }: Wiring): Edge[] {
+function edgesOf({ name, port, publishes, takes, takesAny }: Wiring): Edge[] {
   const receives = port.type === 'receive';
   const edge = (other: string, toBus: boolean): Edge => {
     // Every line is drawn from left to right, and a response has its arrow at the start.
     const forward = toBus === receives;
-    const arrow = { type: MarkerType.ArrowClosed, width: 14, height: 14, color: '#8a93a2' };
+    const arrow = {
+      type: MarkerType.ArrowClosed,
+      width: 20,
+      height: 20,
+      markerUnits: 'userSpaceOnUse',
+      color: '#8a93a2',
+    };
     return {
       id: `${name}/${toBus}/${other}`,
       data: { port: name },
@@ -82,6 +88,7 @@ function edgesOf({ name, port, publishes, takes }: Wiring): Edge[] {
   };
   return [
     ...publishes.map((type) => edge(`type/${type}`, true)),
-    ...(takes?.map((type) => edge(`type/${type}`, false)) ?? [edge('bus', false)]),
+    ...takes.map((type) => edge(`type/${type}`, false)),
+    ...(takesAny ? [edge('bus', false)] : []),
   ];
 }

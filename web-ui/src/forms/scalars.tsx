@@ -114,7 +114,7 @@ export function ChoiceField(props: FieldProps & { onChoose?: (value: string) => 
   const labels = useLabels(props);
   const choices = choicesOf(schema) ?? [];
   const value = text || asText(schema.default);
-  const about = choices.find((choice) => choice.value === value)?.description;
+  const about = schema.description ?? choices.find((choice) => choice.value === value)?.description;
   const optional = !required && !bare && schema.default === undefined;
   // A constant can stand for a choice.
   const other = value && !choices.some((choice) => choice.value === value) ? [value] : [];
@@ -124,9 +124,7 @@ export function ChoiceField(props: FieldProps & { onChoose?: (value: string) => 
       wrapperProps={{ 'data-narrow': true }}
       readOnly={form.readOnly}
       value={value || (optional ? '' : null)}
-      description={
-        !bare && (schema.description ?? about) && <Prose text={[schema.description, about].filter(Boolean).join(' ')} />
-      }
+      description={!bare && about && <Prose text={about} />}
       data={[
         ...(optional ? [{ value: '', label: 'Default' }] : []),
         ...choices.map(({ value }) => ({ value, label: labelOf(value) })),

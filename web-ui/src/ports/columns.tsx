@@ -1,10 +1,10 @@
-import { ActionIcon } from '@mantine/core';
+import { Button } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
-import { Play, Square } from 'lucide-react';
 import { api } from '../api/client';
 import { useLivePorts } from '../api/live';
 import { useMay } from '../api/session';
 import type { Listed } from '../artifacts/columns';
+import { labelOf } from '../document/labels';
 import { describeAdapter, describePort } from '../document/ports';
 import type { Port } from '../document/types';
 import type { Column } from '../ui/Rows';
@@ -48,19 +48,21 @@ export function StartStop({
     mutationFn: () =>
       api.POST(`/api/v1/applications/{app}/ports/{port}/${verb}`, { params: { path: { app, port: name } } }),
   });
-  const label = `${verb === 'stop' ? 'Stop' : 'Start'} ${name}`;
+  const label = labelOf(verb);
   return (
     useMay()('operate', app) && (
-      <ActionIcon
-        size={26}
-        aria-label={label}
-        title={label}
+      <Button
+        variant="default"
+        h={24}
+        w={48}
+        px={0}
+        fz="xs"
+        aria-label={`${label} ${name}`}
         loading={change.isPending}
         onClick={() => change.mutate()}
-        style={{ verticalAlign: 'middle' }}
       >
-        {verb === 'stop' ? <Square size={13} /> : <Play size={13} />}
-      </ActionIcon>
+        {label}
+      </Button>
     )
   );
 }

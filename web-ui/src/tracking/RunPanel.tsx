@@ -16,7 +16,7 @@ export function RunPanel({ run, step }: { run: Api['RunWithSteps']; step: number
   const tabs = seesBodies ? ['Body', 'Changes', 'Explain', 'Details'] : ['Details'];
   const asked = useQueryParams().tab;
   const tab = tabs.find((one) => one === asked) ?? (seesBodies && run.status === 'suspended' ? 'Explain' : tabs[0]);
-  const error = run.steps[step]?.error ?? run.error;
+  const error = (step < run.steps.length - 1 ? run.steps[step]?.error : undefined) ?? run.error;
   return (
     <section className="card" aria-label="The chosen run" style={{ position: 'sticky', top: 16 }}>
       <div className="card-head" style={{ minHeight: 50 }}>

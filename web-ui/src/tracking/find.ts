@@ -3,7 +3,7 @@ import { namesIn, promotionNames, type Application } from '../document/types';
 import type { Search, Target } from '../shell/navigation';
 import { withFilter } from './filter';
 
-const ID = /^[\da-f]{8}-?[\da-f]{4}-?[\da-f]{4}-?[\da-f]{4}-?[\da-f]{12}$/i;
+const ID = /^[\da-f]{16}$/i;
 
 /** Every term that `text` could be meant as. `Id=4711` names one. */
 export function termsFor(text: string, documents: Application[]): [name: string, value: string][] {
