@@ -1,9 +1,9 @@
 import '@xyflow/react/dist/style.css';
 import './diagram.css';
 import { Button } from '@mantine/core';
-import { useInterval } from '@mantine/hooks';
+import { useInterval, useViewportSize } from '@mantine/hooks';
 import { useQuery } from '@tanstack/react-query';
-import { Background, Controls, ReactFlow, useReactFlow, useStore } from '@xyflow/react';
+import { Background, Controls, ReactFlow, useReactFlow } from '@xyflow/react';
 import { Plus, Workflow } from 'lucide-react';
 import { useEffect, useMemo, useState } from 'react';
 import { applicationQuery } from '../api/applications';
@@ -93,8 +93,12 @@ function Canvas({ document }: { document: Application }) {
 
 function Refit({ nodes }: { nodes: number }) {
   const { fitView } = useReactFlow();
-  const size = useStore(({ width, height }) => `${width} ${height}`);
-  useEffect(() => void fitView(FIT), [fitView, size, nodes]);
+  const { width, height } = useViewportSize();
+  useEffect(() => {
+    // The canvas measures itself a moment after the window has changed.
+    const timer = setTimeout(() => void fitView(FIT), 50);
+    return () => clearTimeout(timer);
+  }, [fitView, width, height, nodes]);
   return null;
 }
 
