@@ -7,17 +7,22 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import javax.xml.transform.stream.StreamSource;
+import net.sf.saxon.lib.Feature;
 import net.sf.saxon.s9api.Processor;
+import net.sf.saxon.s9api.Serializer;
 import net.sf.saxon.s9api.Xslt30Transformer;
 import net.sf.saxon.s9api.XsltExecutable;
 
 /** Saxon's side of the benchmark. It takes the same arguments and prints the same lines as timing.rs. */
 public class Timing {
     static final int ROUNDS = 5;
+    static final boolean UNINDENTED = System.getenv("UNINDENTED") != null;
 
     public static void main(String[] arguments) throws Exception {
         double warmUp = Double.parseDouble(arguments[0]), seconds = Double.parseDouble(arguments[1]);
-        XsltExecutable sheet = new Processor(false).newXsltCompiler().compile(new StreamSource(new File(arguments[2])));
+        Processor processor = new Processor(false);
+        processor.setConfigurationProperty(Feature.ALLOWED_PROTOCOLS, "file");
+        XsltExecutable sheet = processor.newXsltCompiler().compile(new StreamSource(new File(arguments[2])));
         for (int at = 3; at < arguments.length; at += 2) {
             byte[] input = Files.readAllBytes(Path.of(arguments[at]));
             ByteArrayOutputStream output = new ByteArrayOutputStream();
@@ -50,7 +55,11 @@ public class Timing {
         do {
             output.reset();
             Xslt30Transformer transformer = sheet.load30();
-            transformer.transform(new StreamSource(new ByteArrayInputStream(input)), transformer.newSerializer(output));
+            Serializer serializer = transformer.newSerializer(output);
+            if (UNINDENTED) {
+                serializer.setOutputProperty(Serializer.Property.INDENT, "no");
+            }
+            transformer.transform(new StreamSource(new ByteArrayInputStream(input)), serializer);
             count++;
             elapsed = System.nanoTime() - start;
         } while (elapsed < seconds * 1e9);

@@ -8,9 +8,11 @@ run.py --prepare                      only the builds and the inputs; BENCH_PREP
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
+from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -35,6 +37,8 @@ def main(arguments: list[str]) -> int:
     if arguments[:1] == ["--prepare"]:
         return 0
     if arguments[:1] == ["--compare"]:
+        # The standard leaves the layout of indented output to each processor.
+        os.environ["UNINDENTED"] = "1"
         files = [Path(name) for name in arguments[2:]]
         for side in COMMANDS:
             run(side, Path(arguments[1]), files, "0", "0")
@@ -85,11 +89,31 @@ def same_output(index: int) -> bool:
 
 
 def canonical(output: bytes) -> object:
-    """XML as Canonical XML 2.0, JSON as its value, and anything else as it is."""
+    """XML as Canonical XML 2.0, HTML as its tags and text, JSON as its value. Generated ids count by first use."""
+    ids: dict[bytes, int] = {}
+    output = re.sub(rb"\bd\d+e\d+\b", lambda found: b"id%d" % ids.setdefault(found[0], len(ids)), output)
+    if output.lower().startswith((b"<!doctype html", b"<html")):
+        return Html(output.decode()).events
     try:
         return ElementTree.canonicalize(output) if output.startswith(b"<") else json.loads(output)
     except (ElementTree.ParseError, ValueError):
         return output
+
+
+class Html(HTMLParser):
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.events: list[object] = []
+        self.feed(text[text.lower().index("<html") :].strip())
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self.events.append((tag, dict(attrs)))
+
+    def handle_endtag(self, tag: str) -> None:
+        self.events.append((tag,))
+
+    def handle_data(self, data: str) -> None:
+        self.events.append(data)
 
 
 if __name__ == "__main__":

@@ -41,10 +41,17 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 /// Microseconds for one transformation, averaged over as many as fit the time, and the last output.
 fn round(sheet: &Stylesheet, input: &[u8], seconds: f64) -> Result<(f64, Vec<u8>), Box<dyn Error>> {
+    let unindented = std::env::var_os("UNINDENTED").is_some();
     let (start, mut count) = (Instant::now(), 0.0);
     loop {
         let document = xpath::parse_xml(&xpath::decode(input, None, true, None)?, 1000)?;
-        let output = sheet.transform(Input::new(document), &Files)?;
+        let output = if unindented {
+            let mut outcome = sheet.evaluate(Input::new(document), &Files)?;
+            outcome.options.indent = Some(false);
+            outcome.serialize(Default::default())?
+        } else {
+            sheet.transform(Input::new(document), &Files)?
+        };
         count += 1.0;
         let elapsed = start.elapsed().as_secs_f64();
         if elapsed >= seconds {

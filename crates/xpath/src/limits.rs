@@ -22,7 +22,7 @@ impl Default for Limits {
 /// Runs `work` with enough stack for the deepest expression, moving to a new segment when this one runs low.
 #[inline]
 pub fn deep<T>(work: impl FnOnce() -> T) -> T {
-    const RESERVE: usize = if cfg!(debug_assertions) { 4 << 20 } else { 512 << 10 };
+    const RESERVE: usize = if cfg!(debug_assertions) { 4 << 20 } else { 1 << 20 };
     stacker::maybe_grow(RESERVE, RESERVE * 8, work)
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::eval::{Context, Focus, NoHost};
 use crate::jsonpath::JsonPath;
+use crate::limits::deep;
 use crate::syntax::{BasicScope, Expr, Statics, optimize, parse};
 use crate::value::Item;
 use crate::{Limits, Node, Result, fail};
@@ -56,7 +57,7 @@ impl Path {
             Language::JsonPath(path) => return path.select(context.borrow()),
         };
         let (context, mut items) = (Item::Node(context.clone()), Vec::new());
-        for item in expr.eval(&mut Context::new(&NoHost, LIMITS), Focus::on(&context))?.iter() {
+        for item in deep(|| expr.eval(&mut Context::new(&NoHost, LIMITS), Focus::on(&context)))?.iter() {
             add(item, &mut items)?;
         }
         Ok(Selection { items, array: false })

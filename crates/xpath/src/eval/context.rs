@@ -98,7 +98,7 @@ pub(crate) fn not_a_node(code: &str, item: &Item) -> Error {
 }
 
 /// Units of work between two looks at the clock.
-const FUEL: isize = 1000;
+const FUEL: isize = 256;
 
 /// The state of one evaluation or transformation.
 pub struct Context<'h> {
@@ -119,8 +119,9 @@ pub struct Context<'h> {
 pub(crate) struct Caches {
     now: Option<DateTime>,
     documents: HashMap<String, Node>,
-    /// For each [`Expr::PerTree`](crate::syntax::Expr::PerTree), the last tree and the value there.
-    pub per_tree: HashMap<u64, (u64, Seq)>,
+    /// The last inputs and value of each [`Memo`](crate::syntax::Memo).
+    pub memos: HashMap<u64, (Vec<Seq>, Seq)>,
+    pub tree_numbers: HashMap<u64, u64>,
     pub regexes: HashMap<(Text, Text), Arc<Regex>>,
 }
 

@@ -5,12 +5,13 @@ mod call;
 mod context;
 mod operators;
 mod paths;
+mod predicates;
 
 pub use call::{call, with_arguments};
 pub use context::{Context, Focus, Host, NoHost, load_document};
 pub use paths::{Handle, document_order};
 
-use crate::syntax::{Binder, Expr};
+use crate::syntax::{Binder, Expr, Memo};
 use crate::value::{Array, Item, Map, Seq};
 use crate::{Result, fail};
 
@@ -73,17 +74,7 @@ impl Expr {
             Expr::Negate(operand, minus) => {
                 Ok(operand.atom(cx, focus)?.map(|item| crate::value::negate(&item, *minus)).transpose()?.into())
             }
-            Expr::PerTree(inner, id) => {
-                let Some(tree) = focus.item.and_then(Item::node).map(|node| node.key().0) else {
-                    return inner.eval(cx, focus);
-                };
-                if let Some((_, value)) = cx.caches().per_tree.get(id).filter(|(known, _)| *known == tree) {
-                    return Ok(value.clone());
-                }
-                let value = inner.eval(cx, focus)?;
-                cx.caches().per_tree.insert(*id, (tree, value.clone()));
-                Ok(value)
-            }
+            Expr::Memo(memo) => memo.eval(cx, focus),
             Expr::Set(operator, pair) => paths::combine(*operator, pair, cx, focus),
             Expr::InstanceOf(operand, wanted) => Ok(wanted.matches(&operand.eval(cx, focus)?).into()),
             Expr::Treat(operand, wanted) => match operand.eval(cx, focus)? {
@@ -145,7 +136,7 @@ impl Expr {
     /// Whether there is any item.
     pub fn exists(&self, cx: &mut Context<'_>, focus: Focus<'_>) -> Result<bool> {
         match self {
-            Expr::Walk(walk) => Ok(!walk.visit(cx, focus, &mut |_| false)?),
+            Expr::Walk(walk) => walk.exists(cx, focus),
             _ => Ok(!self.each_unordered(cx, focus, &mut |_, _| Ok(false))?),
         }
     }
@@ -216,6 +207,28 @@ impl Expr {
         let mut items = Collector::default();
         self.each(cx, focus, &mut |cx, item| items.push(cx, item.clone()).map(|()| true))?;
         Ok(items.finish())
+    }
+}
+
+impl Memo {
+    fn eval(&self, cx: &mut Context<'_>, focus: Focus<'_>) -> Result<Seq> {
+        let mut inputs =
+            self.variables.iter().map(|variable| variable.eval(cx, focus)).collect::<Result<Vec<Seq>>>()?;
+        inputs.extend(self.rooted.then(|| focus.item.and_then(Item::node).map(|node| node.root()).into()));
+        let same = |pair: (&Seq, &Seq)| match pair {
+            (Seq::One(Item::Node(a)), Seq::One(Item::Node(b))) => a == b,
+            (Seq::One(Item::String(a, of)), Seq::One(Item::String(b, other))) => a == b && of == other,
+            (a @ Seq::Many(_), b) => std::ptr::eq::<[Item]>(&**a, &**b),
+            _ => false,
+        };
+        if let Some((_, value)) =
+            cx.caches().memos.get(&self.id).filter(|(known, _)| known.iter().zip(&inputs).all(same))
+        {
+            return Ok(value.clone());
+        }
+        let value = self.expr.eval(cx, focus)?;
+        cx.caches().memos.insert(self.id, (inputs, value.clone()));
+        Ok(value)
     }
 }
 

@@ -62,6 +62,19 @@ fn general(
             &evaluated
         }
     };
+    general_with(test, collation, compatible, left, others, cx, focus)
+}
+
+/// A general comparison whose right side is already evaluated.
+pub(super) fn general_with(
+    test: Comparison,
+    collation: Collation,
+    compatible: bool,
+    left: &Expr,
+    others: &Seq,
+    cx: &mut Context<'_>,
+    focus: Focus<'_>,
+) -> Result<bool> {
     // The commonest test of all: a path against one string, which needs no copy of either.
     if let (Expr::Walk(walk), Seq::One(other @ (Item::String(..) | Item::Node(_))), false, Collation::Codepoint) =
         (left, others, test.needs_order(), collation)

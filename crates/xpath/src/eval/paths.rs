@@ -2,7 +2,7 @@
 
 use super::context::not_a_node;
 use super::{Collector, Context, Focus, Visitor, each_of};
-use crate::syntax::{Expr, Predicate, PredicateKind, SetOperator, Step, Walk};
+use crate::syntax::{Expr, Predicate, SetOperator, Step, Walk};
 use crate::tree::{Axis, NodeKind, NodeRef};
 use crate::value::{Item, NodeTest, Seq};
 use crate::{Result, fail};
@@ -48,6 +48,10 @@ fn descend<'a>(
     )
 }
 
+fn start_node(item: &Item) -> Result<NodeRef<'_>> {
+    item.node().ok_or_else(|| not_a_node("XPTY0019", item))
+}
+
 impl Walk {
     /// Visits the nodes in order without taking hold of them.
     #[inline]
@@ -90,12 +94,34 @@ impl Walk {
     }
 
     fn through_variable(&self, cx: &mut Context<'_>, focus: Focus<'_>) -> Result<Seq> {
-        let mut items = Collector::default();
+        let mut nodes = Vec::new();
         for start in self.from.eval(cx, focus)?.iter() {
-            let start = start.node().ok_or_else(|| not_a_node("XPTY0019", start))?;
-            self.each_from(start, cx, &mut |cx, item| items.push(cx, item.clone()).map(|()| true))?;
+            let mut work = 0;
+            descend(&self.steps, start_node(start)?, &mut work, &mut |node| {
+                nodes.push(node.into());
+                true
+            });
+            cx.tick(work / 4).and_then(|()| cx.room(nodes.len() * size_of::<Item>()))?;
         }
-        Ok(document_order(items.finish()))
+        Ok(document_order(nodes.into()))
+    }
+
+    pub(super) fn exists(&self, cx: &mut Context<'_>, focus: Focus<'_>) -> Result<bool> {
+        if matches!(self.from, Expr::Context | Expr::Root) {
+            return Ok(!self.visit(cx, focus, &mut |_| false)?);
+        }
+        let mut work = 0;
+        let none = self
+            .from
+            .each(cx, focus, &mut |_, start| Ok(descend(&self.steps, start_node(start)?, &mut work, &mut |_| false)))?;
+        cx.tick(work / 4).map(|()| !none)
+    }
+
+    /// Whether walking from each of these in turn gives nodes in document order.
+    fn keeps_order_from(&self, starts: &[Item]) -> bool {
+        self.steps.iter().all(|(axis, _)| matches!(axis, Axis::Child | Axis::Attribute | Axis::Descendant))
+            && starts
+                .is_sorted_by(|a, b| a.node().zip(b.node()).is_some_and(|(a, b)| a.key() < b.key() && !a.contains(b)))
     }
 
     pub(super) fn eval(&self, cx: &mut Context<'_>, focus: Focus<'_>) -> Result<Seq> {
@@ -118,6 +144,9 @@ impl Walk {
             Expr::Root => self.each_from(root(focus)?, cx, visit),
             from => match from.eval(cx, focus)? {
                 Seq::One(Item::Node(node)) => self.each_from(node.borrow(), cx, visit),
+                starts if self.keeps_order_from(&starts) => {
+                    each_of(&starts, cx, &mut |cx, start| self.each_from(start_node(start)?, cx, visit))
+                }
                 _ => each_of(&self.through_variable(cx, focus)?, cx, visit),
             },
         }
@@ -179,99 +208,6 @@ impl Step {
             matches!(outcome, Ok(true))
         });
         cx.tick(work / 4).and(outcome)
-    }
-}
-
-impl Predicate {
-    /// Whether it can pick items as they come, without the whole sequence.
-    pub(super) fn streams(&self) -> bool {
-        matches!(self.kind, PredicateKind::Boolean | PredicateKind::Positional)
-    }
-
-    /// Whether the item in focus passes.
-    #[inline]
-    pub fn accepts(&self, cx: &mut Context<'_>, focus: Focus<'_>) -> Result<bool> {
-        if self.kind == PredicateKind::Boolean || matches!(self.test, Expr::Compare(..) | Expr::And(_) | Expr::Or(_)) {
-            return self.test.test(cx, focus);
-        }
-        match self.test.eval(cx, focus)? {
-            Seq::One(item) if item.is_numeric() => Ok(position(&item) == focus.position),
-            value => value.truth(),
-        }
-    }
-
-    /// The one position that a fixed predicate picks (0 for none), or `None` if it keeps everything.
-    fn fixed_position(&self, cx: &mut Context<'_>, item: &Item) -> Result<Option<usize>> {
-        match self.test.eval(cx, Focus::on(item))? {
-            Seq::One(item) if item.is_numeric() => Ok(Some(position(&item))),
-            value => Ok((!value.truth()?).then_some(0)),
-        }
-    }
-
-    /// Visits those items of `source` that pass.
-    #[inline]
-    fn select(
-        &self,
-        cx: &mut Context<'_>,
-        visit: Visitor<'_>,
-        source: impl FnOnce(&mut Context<'_>, Visitor<'_>) -> Result<bool>,
-    ) -> Result<bool> {
-        let mut position = 0;
-        match self.kind {
-            PredicateKind::Boolean | PredicateKind::Positional => source(cx, &mut |cx, item| {
-                position += 1;
-                if self.accepts(cx, Focus::at(item, position, 0))? { visit(cx, item) } else { Ok(true) }
-            }),
-            PredicateKind::Fixed => {
-                let (mut wanted, mut more) = (None, true);
-                source(cx, &mut |cx, item| {
-                    position += 1;
-                    if position == 1 {
-                        wanted = self.fixed_position(cx, item)?;
-                    }
-                    if wanted.is_none_or(|wanted| wanted == position) {
-                        more = visit(cx, item)?;
-                    }
-                    Ok(more && wanted.is_none_or(|wanted| wanted > position))
-                })?;
-                Ok(more)
-            }
-            PredicateKind::Last | PredicateKind::Sized => {
-                let mut items = Collector::default();
-                source(cx, &mut |cx, item| items.push(cx, item.clone()).map(|()| true))?;
-                each_of(&self.filter(items.finish(), cx)?, cx, visit)
-            }
-        }
-    }
-
-    pub fn filter(&self, items: Seq, cx: &mut Context<'_>) -> Result<Seq> {
-        match (self.kind, items.first()) {
-            (_, None) => Ok(Seq::Empty),
-            (PredicateKind::Last, _) => Ok(items.last().cloned().into()),
-            (PredicateKind::Fixed, Some(first)) => Ok(match self.fixed_position(cx, first)? {
-                Some(position) => items.get(position.wrapping_sub(1)).cloned().into(),
-                None => items,
-            }),
-            _ => {
-                let mut kept = Collector::default();
-                for (index, item) in items.iter().enumerate() {
-                    cx.tick(1)?;
-                    if self.accepts(cx, Focus::at(item, index + 1, items.len()))? {
-                        kept.push(cx, item.clone())?;
-                    }
-                }
-                Ok(kept.finish())
-            }
-        }
-    }
-}
-
-/// A number as a position, or 0 if it is none.
-#[inline]
-fn position(number: &Item) -> usize {
-    match number {
-        Item::Integer(value, _) => (*value).try_into().unwrap_or(0),
-        _ => number.decimal().and_then(|value| value.to_i64()).map_or(0, |value| value.max(0) as usize),
     }
 }
 

@@ -87,10 +87,9 @@ impl<'a> Marker<'a> {
             'M' if named => return Some(self.name(MONTHS.split(' ').nth(usize::from(value.month) - 1)?)),
             'F' if named => return Some(self.name(DAYS.split(' ').nth(weekday as usize)?)),
             'P' => {
-                return Some(self.name(
-                    ["am", "pm", "a.m.", "p.m."][usize::from(value.hour >= 12)
-                        + if self.max.is_some_and(|max| max < 4) || self.explicit { 0 } else { 2 }],
-                ));
+                let names =
+                    if self.explicit || self.max.is_some_and(|max| max < 4) { ["am", "pm"] } else { ["a.m.", "p.m."] };
+                return Some(self.name(names[usize::from(value.hour >= 12)]).trim_end().into());
             }
             'C' => return Some("AD".into()),
             'E' => return Some(if value.year > 0 { "AD" } else { "BC" }.into()),
@@ -183,7 +182,10 @@ impl<'a> Marker<'a> {
         }
         let token = if self.token.chars().any(|c| digit_value(c).is_some()) { self.token } else { "01:01" };
         let digits = Digits { regular: false, ..Digits::new(token)? };
-        let text = if digits.places > 2 || !digits.separators.is_empty() {
+        let hours_only = !self.explicit && minutes == 0 && self.max.is_some_and(|max| max < 6);
+        let text = if hours_only {
+            format!("{hours:0>width$}", width = self.min.unwrap_or(1).min(2))
+        } else if digits.places > 2 || !digits.separators.is_empty() {
             digits.format(&(hours * 100 + minutes).to_string())
         } else if minutes == 0 {
             digits.format(&hours.to_string())

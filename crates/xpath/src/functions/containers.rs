@@ -16,10 +16,10 @@ pub(super) const TABLE: &[Entry] = &[
         Ok(Map::from_iter([(a.get(0)[0].clone(), a.get(1).clone())]).into())
     }),
     ("map:put", "map(*); anyAtomicType; item()* -> map(*)", |a| {
-        edit_map(a, |map, a| _ = map.insert(a.get(1)[0].clone(), a.get(2).clone()))
+        Ok(Map::with(map(a)?, a.get(1)[0].clone(), a.get(2).clone()).into())
     }),
     ("map:remove", "map(*); anyAtomicType* -> map(*)", |a| {
-        edit_map(a, |map, a| a.get(1).iter().for_each(|key| map.remove(key)))
+        a.cx.tick(map(a)?.iter().len()).and(map(a)).map(|map| map.without(a.get(1)).into())
     }),
     ("map:merge", "map(*)*; =map(*) -> map(*)", merge),
     ("map:find", "item()*; anyAtomicType -> array(*)", |a| {
@@ -101,18 +101,11 @@ pub(super) const TABLE: &[Entry] = &[
     }),
 ];
 
-fn map<'a>(args: &Args<'a, '_>) -> Result<&'a Map> {
+fn map<'a>(args: &Args<'a, '_>) -> Result<&'a std::sync::Arc<Map>> {
     match args.item(0) {
         Some(Item::Map(map)) => Ok(map),
         _ => fail!("XPTY0004", "expected a map"),
     }
-}
-
-fn edit_map(args: &mut Args<'_, '_>, edit: impl FnOnce(&mut Map, &Args<'_, '_>)) -> Result<Seq> {
-    let mut copy = map(args)?.clone();
-    edit(&mut copy, args);
-    args.cx.tick(copy.iter().len())?;
-    Ok(copy.into())
 }
 
 fn merge(args: &mut Args<'_, '_>) -> Result<Seq> {

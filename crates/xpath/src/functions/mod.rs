@@ -213,7 +213,7 @@ impl Call {
                     *value = self.convert(index, Seq::Empty)?
                 }
                 (_, items) if !matches!(wanted.item, ItemType::Function(Some(_))) && wanted.matches(items) => {
-                    work += items.len()
+                    work += items.len() + items.first().and_then(Item::node).map_or(0, |node| node.weight() / 256)
                 }
                 _ => *value = self.convert(index, std::mem::take(value))?,
             }

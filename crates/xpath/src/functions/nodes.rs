@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{Args, Entry};
-use crate::eval::document_order;
+use crate::eval::{Context, document_order};
 use crate::name::{QName, is_ncname, ns, split_qname, words};
 use crate::tree::{NodeKind, NodeRef};
 use crate::value::{Item, Seq, Type};
@@ -30,7 +30,9 @@ pub(super) const TABLE: &[Entry] = &[
     ("has-children", ".node()? -> boolean", |a| {
         Ok(a.node(0).is_some_and(|node| node.children().next().is_some()).into())
     }),
-    ("generate-id", ".node()? -> string", |a| Ok(a.node(0).map(generate_id).unwrap_or_default().into())),
+    ("generate-id", ".node()? -> string", |a| {
+        Ok(a.node(0).map(|node| generate_id(a.cx, node)).unwrap_or_default().into())
+    }),
     ("path", ".node()? -> string?", |a| Ok(a.node(0).map(path).into())),
     ("lang", "string?; .node() -> boolean", lang),
     ("innermost", "node()* -> node()*", innermost),
@@ -78,8 +80,12 @@ fn resolve_qname(args: &mut Args<'_, '_>) -> Result<Seq> {
     })
 }
 
-fn generate_id(node: NodeRef<'_>) -> String {
+fn generate_id(cx: &mut Context<'_>, node: NodeRef<'_>) -> String {
     let (tree, id, namespace) = node.key();
+    // Trees are numbered as they come up, so that the same input always gives the same output.
+    let numbers = &mut cx.caches().tree_numbers;
+    let next = numbers.len() as u64 + 1;
+    let tree = *numbers.entry(tree).or_insert(next);
     let mut digits = itoa::Buffer::new();
     let mut text = String::with_capacity(24);
     for (letter, number) in

@@ -51,7 +51,7 @@ impl Regex {
         let engine = match translator.fancy {
             true => Engine::Backtracking(fancy_regex::Regex::new(&source).map_err(|error| invalid(&error))?),
             false => Engine::Linear(
-                regex::RegexBuilder::new(&source).size_limit(64 << 20).build().map_err(|error| invalid(&error))?,
+                regex::RegexBuilder::new(&source).size_limit(32 << 20).build().map_err(|error| invalid(&error))?,
             ),
         };
         let regex = Regex { engine, parents: translator.parents, literal, matches_empty: false };
@@ -66,7 +66,7 @@ impl Regex {
         }
         cx.tick(1000)?;
         let (regex, cache) = (Arc::new(Regex::new(pattern, flags)?), &mut cx.caches().regexes);
-        if cache.len() >= 64 {
+        if cache.len() >= 32 {
             cache.clear();
         }
         cache.insert(key, regex.clone());

@@ -40,7 +40,7 @@ pub(super) const TABLE: &[Entry] = &[
         search(a, false, |text, found| found.map_or("", |found| &text[..found.start]).into())
     }),
     ("substring-after", "string?; string?; =string -> string", |a| {
-        search(a, false, |text, found| found.map_or("", |found| &text[found.end..]).into())
+        search(a, false, |text, found| suffix(a, text, found.map_or(text.len(), |found| found.end)))
     }),
     ("contains-token", "string*; string; =string -> boolean", |a| {
         let (token, collation) = (a.string(1), a.collation(2)?);
@@ -86,6 +86,7 @@ fn string(args: &mut Args<'_, '_>) -> Result<Seq> {
         Some(item @ (Item::Map(_) | Item::Array(_) | Item::Function(_))) => {
             fail!("FOTY0014", "{} has no string value", item.describe())
         }
+        Some(item) if args.call.statics.compatible => Ok(item.plain_string().into()),
         _ => Ok(args.string(0).into()),
     }
 }
@@ -96,6 +97,7 @@ fn join<'a>(args: &Args<'_, '_>, items: impl Iterator<Item = &'a Item>, separato
         args.cx.append(&mut out, if index > 0 { separator } else { "" })?;
         match item {
             Item::String(..) | Item::Node(_) => args.cx.append(&mut out, &item.string())?,
+            Item::Double(_) if args.call.statics.compatible => out.push_str(&item.plain_string()),
             _ => item.write(&mut out),
         }
     }
@@ -110,7 +112,16 @@ fn substring(args: &mut Args<'_, '_>) -> Result<Seq> {
         _ => text.char_indices().nth(chars).map_or(text.len(), |(at, _)| at),
     };
     let rest = &text[offset(&text, start)..];
-    Ok(rest[..offset(rest, end - start)].into())
+    Ok(if end == text.len() {
+        suffix(args, &text, text.len() - rest.len())
+    } else {
+        rest[..offset(rest, end - start)].into()
+    })
+}
+
+/// The first argument, whose string is `text`, from a byte offset on.
+fn suffix(args: &Args<'_, '_>, text: &str, offset: usize) -> Seq {
+    if let Some(Item::String(whole, _)) = args.item(0) { whole.suffix(offset).into() } else { text[offset..].into() }
 }
 
 fn search(args: &Args<'_, '_>, last: bool, answer: impl FnOnce(&str, Option<Range<usize>>) -> Seq) -> Result<Seq> {

@@ -40,3 +40,8 @@ pub(super) fn is_uri_attribute(element: &str, name: &str) -> bool {
         name,
     ) || among("a", element) && among("name", name)
 }
+
+/// A namespace whose elements HTML5 writes without a prefix.
+pub(super) fn is_native(uri: &str) -> bool {
+    [crate::name::ns::XHTML, "http://www.w3.org/2000/svg", "http://www.w3.org/1998/Math/MathML"].contains(&uri)
+}

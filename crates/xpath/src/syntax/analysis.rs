@@ -60,9 +60,10 @@ macro_rules! operands {
                     $visit(operand, true);
                 }
             }
-            Expr::Negate(operand, _) | Expr::PerTree(operand, _) | Expr::InstanceOf(operand, _) | Expr::Treat(operand, _) | Expr::ArrayOfItems(operand) => {
+            Expr::Negate(operand, _) |  Expr::InstanceOf(operand, _) | Expr::Treat(operand, _) | Expr::ArrayOfItems(operand) => {
                 $visit(operand, true)
             }
+            Expr::Memo(memo) => $visit(& $($mut)? memo.expr, true),
             Expr::Cast(cast) => $visit(& $($mut)? cast.operand, true),
             Expr::Call(call) => {
                 for argument in & $($mut)? call.arguments {
@@ -176,7 +177,8 @@ impl Expr {
             Expr::Root | Expr::Step(_) | Expr::Walk(_) | Expr::Set(..) => true,
             Expr::Path(pair, _) => pair[1].gives_nodes() || matches!(pair[1], Expr::Context),
             Expr::Map(pair) | Expr::Bind(Binder::Let | Binder::For, _, pair) => pair[1].gives_nodes(),
-            Expr::Filter(base, _) | Expr::PerTree(base, _) => base.gives_nodes(),
+            Expr::Filter(base, _) => base.gives_nodes(),
+            Expr::Memo(memo) => memo.expr.gives_nodes(),
             Expr::Sequence(all) => all.iter().all(Expr::gives_nodes),
             _ => self.declared_type().is_some_and(|declared| matches!(declared.item, ItemType::Node(_))),
         }
@@ -222,7 +224,8 @@ impl Expr {
                 Shape::Unknown
             }),
             Expr::Filter(_, predicate) if predicate.picks_one() => Shape::Single,
-            Expr::Filter(base, _) | Expr::PerTree(base, _) => base.shape(),
+            Expr::Filter(base, _) => base.shape(),
+            Expr::Memo(memo) => memo.expr.shape(),
             Expr::Set(SetOperator::Union, pair) if pair.iter().all(Expr::is_child_step) => Shape::Peers,
             Expr::Set(..) => Shape::Ordered,
             _ if self.declared_type().is_some_and(|declared| !declared.occurs.allows(2)) => Shape::Single,
@@ -304,7 +307,8 @@ impl Predicate {
             Uses { item: false, .. } => PredicateKind::Fixed,
             _ => PredicateKind::Positional,
         };
-        Predicate { test, kind }
+        let steady = matches!(&test, Expr::Compare(_, pair) if pair[1].uses() == Uses::default() && !matches!(pair[1], Expr::Range(_)));
+        Predicate { test, kind, steady }
     }
 
     fn picks_one(&self) -> bool {

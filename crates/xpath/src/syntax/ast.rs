@@ -25,8 +25,7 @@ pub enum Expr {
     Path(Box<[Expr; 2]>, bool),
     /// Steps that need no evaluation of other expressions, from one node or from each node of a variable.
     Walk(Box<Walk>),
-    /// An expression that depends only on which tree the context node is in, and a number that no other one has.
-    PerTree(Box<Expr>, u64),
+    Memo(Box<Memo>),
     Filter(Box<Expr>, Box<Predicate>),
     /// `!`.
     Map(Box<[Expr; 2]>),
@@ -73,10 +72,24 @@ pub struct Walk {
     pub steps: Vec<(Axis, NodeTest)>,
 }
 
+/// An expression whose last value is kept, and used again while its inputs stay the same.
+#[derive(Clone, Debug)]
+pub struct Memo {
+    pub expr: Expr,
+    /// The variables that it reads.
+    pub variables: Vec<Expr>,
+    /// It also reads which tree the context node is in.
+    pub rooted: bool,
+    /// No other memo has this number.
+    pub id: u64,
+}
+
 #[derive(Clone, Debug)]
 pub struct Predicate {
     pub test: Expr,
     pub kind: PredicateKind,
+    /// The test is a comparison whose right side is the same for every item.
+    pub steady: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

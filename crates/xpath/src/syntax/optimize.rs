@@ -4,8 +4,9 @@ use std::mem::take;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::analysis::{Shape, joined, path_shape, stays_inside, step_shape};
-use super::{Compare, Expr, Predicate, PredicateKind, Step, Walk};
-use crate::limits::deep;
+use super::{Compare, Expr, Memo, Predicate, PredicateKind, Step, Walk};
+use crate::eval::{Context, Focus, NoHost};
+use crate::limits::{Limits, deep};
 use crate::tree::{Axis, NodeKind};
 use crate::value::{Collation, Comparison, Item, NameTest, NodeTest, Seq};
 
@@ -25,21 +26,46 @@ fn simplify(expr: &mut Expr) {
             step.predicates = take(&mut step.predicates).into_iter().map(predicate).collect();
             step.absorb_name_tests();
         }
-        Expr::Filter(_, test) => **test = predicate(Predicate { test: take(&mut test.test), kind: test.kind }),
+        Expr::Filter(_, test) => **test = predicate(Predicate { test: take(&mut test.test), ..**test }),
         Expr::Path(pair, _) => descendants(pair),
-        Expr::Sequence(all) if all.iter().all(|part| matches!(part, Expr::Const(_))) => {
-            let values = all.iter().filter_map(|part| if let Expr::Const(value) = part { Some(value) } else { None });
-            *expr = Expr::Const(values.flat_map(|value| value.iter().cloned()).collect());
-        }
-        Expr::Negate(operand, minus) => {
-            if let Expr::Const(Seq::One(item)) = &**operand
-                && let Ok(value) = crate::value::negate(item, *minus)
-            {
-                *expr = Expr::constant(value);
-            }
-        }
         Expr::Call(call) => call.prepare(),
         _ => {}
+    }
+    fold(expr);
+}
+
+/// Works out now what depends only on constants. An error waits for run time, when it may never be reached.
+fn fold(expr: &mut Expr) {
+    const PURE: [&str; 10] = [
+        "true",
+        "false",
+        "concat",
+        "string",
+        "number",
+        "tokenize",
+        "normalize-space",
+        "string-length",
+        "upper-case",
+        "lower-case",
+    ];
+    let mut constant = match expr {
+        Expr::Call(call) => PURE.contains(&call.function.name),
+        _ => matches!(
+            expr,
+            Expr::Sequence(_)
+                | Expr::Negate(..)
+                | Expr::Arithmetic(..)
+                | Expr::Cast(_)
+                | Expr::MapOf(_)
+                | Expr::ArrayOf(_)
+        ),
+    };
+    expr.operands(&mut |operand, _| constant &= matches!(operand, Expr::Const(_)));
+    if constant
+        && let Ok(value) =
+            expr.eval(&mut Context::new(&NoHost, Limits { memory: 1 << 20, ..Limits::default() }), Focus::default())
+    {
+        *expr = Expr::Const(value);
     }
 }
 
@@ -142,22 +168,28 @@ fn keeps_order<'a>(mut steps: impl Iterator<Item = &'a (Axis, NodeTest)>) -> boo
     steps.try_fold(Shape::Single, next).is_some()
 }
 
-/// Marks the largest parts that start from `/` and read nothing else, such as `sum(//Amount)`, so that a loop or a
-/// template rule works them out once for each tree.
+/// Marks the costly parts that a loop or a template rule would work out again and again: those that start from `/` and
+/// read nothing else, such as `//Code[@default]`, and aggregates over variables, such as `sum($lines/Amount)`.
 fn remember(expr: &mut Expr) {
     static NEXT: AtomicU64 = AtomicU64::new(0);
+    let is_aggregate = |part: &Expr| matches!(part, Expr::Call(call) if ["sum", "count", "min", "max", "avg", "distinct-values"].contains(&call.function.name) && !matches!(call.arguments[0], Expr::Local(_) | Expr::Global(_)));
     let mut costly = |part: &Expr| match part {
         Expr::Walk(walk) => walk.steps.iter().any(|(axis, _)| *axis == Axis::Descendant),
-        Expr::Call(call) => matches!(call.function.name, "sum" | "count" | "min" | "max" | "avg" | "distinct-values"),
-        _ => matches!(part, Expr::Step(_) | Expr::Filter(..)),
+        _ => matches!(part, Expr::Step(_) | Expr::Filter(..)) || is_aggregate(part),
     };
     if !matches!(expr, Expr::Walk(_))
         && reads_only_root(expr)
-        && expr.uses().item
         && expr.any(&mut costly)
-        && is_repeatable(expr)
+        && let Some(variables) = variables_read(expr)
+        && let rooted = expr.uses().item
+        && (is_aggregate(expr) || rooted && variables.is_empty())
     {
-        *expr = Expr::PerTree(Box::new(take(expr)), NEXT.fetch_add(1, Ordering::Relaxed));
+        *expr = Expr::Memo(Box::new(Memo {
+            expr: take(expr),
+            variables,
+            rooted,
+            id: NEXT.fetch_add(1, Ordering::Relaxed),
+        }));
     } else {
         expr.operands_mut(&mut |operand, _| remember(operand));
     }
@@ -170,18 +202,19 @@ fn reads_only_root(expr: &Expr) -> bool {
     only
 }
 
-/// Whether an expression reads no variable from outside itself, and makes no new nodes.
-fn is_repeatable(expr: &Expr) -> bool {
+/// The local variables that an expression reads from outside itself, or `None` if it may make new nodes or ask the host.
+fn variables_read(expr: &Expr) -> Option<Vec<Expr>> {
     const FRESH: [&str; 6] =
         ["parse-xml", "parse-xml-fragment", "json-to-xml", "analyze-string", "trace", "function-lookup"];
-    let mut first_own = usize::MAX;
-    !expr.any(&mut |part| match part {
-        Expr::Bind(_, slot, _) => {
-            first_own = first_own.min(*slot);
-            false
+    let (mut first_own, mut variables) = (usize::MAX, Vec::new());
+    let unrepeatable = expr.any(&mut |part| {
+        match part {
+            Expr::Bind(_, slot, _) => first_own = first_own.min(*slot),
+            Expr::Local(slot) if *slot < first_own => variables.push(part.clone()),
+            _ => {}
         }
-        Expr::Local(slot) => *slot < first_own,
-        Expr::Call(call) => FRESH.contains(&call.function.name),
-        _ => matches!(part, Expr::Host(_) | Expr::Apply(..) | Expr::Closure(_)),
-    })
+        matches!(part, Expr::Host(_) | Expr::Apply(..) | Expr::Closure(_))
+            || FRESH.iter().any(|name| part.call_of(name).is_some())
+    });
+    (!unrepeatable).then_some(variables)
 }

@@ -40,6 +40,8 @@ pub(super) struct Parser<'a, 's> {
     pub statics: Arc<Statics>,
     /// The variables that the expression itself binds, innermost last.
     pub locals: Vec<QName>,
+    /// How far below the root the part being read lies, and how far its lowest leaf does.
+    depth: usize,
     height: usize,
     /// The first unknown name. It is reported only if the syntax is right.
     deferred: Option<Error>,
@@ -71,6 +73,7 @@ impl<'a, 's> Parser<'a, 's> {
             statics: scope.statics().clone(),
             scope,
             locals: Vec::new(),
+            depth: 0,
             height: 0,
             deferred: None,
         }
@@ -149,7 +152,7 @@ impl<'a, 's> Parser<'a, 's> {
         })
     }
 
-    /// Notes that the tree is one level higher.
+    /// Notes that what has been read at this depth gets a new node above it.
     pub fn rise(&mut self) -> Result<()> {
         self.height += 1;
         if self.height > MAX_HEIGHT {
@@ -159,10 +162,11 @@ impl<'a, 's> Parser<'a, 's> {
     }
 
     pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let (height, locals) = (self.height, self.locals.len());
+        let (depth, height, locals) = (self.depth, self.height, self.locals.len());
+        (self.depth, self.height) = (depth + 1, depth);
         self.rise()?;
         let result = deep(|| read(self));
-        self.height = height;
+        (self.depth, self.height) = (depth, self.height.max(height));
         self.locals.truncate(locals);
         result
     }
@@ -213,14 +217,13 @@ impl<'a, 's> Parser<'a, 's> {
     }
 
     fn binding(&mut self, binder: Binder) -> Result<Expr> {
-        self.rise()?;
         self.expect("$")?;
         let name = self.name("")?;
         self.expect(if binder == Binder::Let { ":=" } else { "in" })?;
         let (value, slot) = (self.single()?, self.next_slot());
         self.locals.push(name);
         let body = if self.eat(",") {
-            self.binding(binder)?
+            self.nested(|parser| parser.binding(binder))?
         } else {
             self.expect(if matches!(binder, Binder::For | Binder::Let) { "return" } else { "satisfies" })?;
             self.single()?

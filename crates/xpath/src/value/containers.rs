@@ -1,6 +1,7 @@
 //! Maps, arrays and function items.
 
 use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 
@@ -30,10 +31,16 @@ fn check_flat_size(size: usize) -> Result<()> {
     Ok(())
 }
 
+type Entries = IndexMap<Key, (Item, Seq), foldhash::fast::RandomState>;
+
 /// A map. Its entries keep the order in which they were first added.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Map {
-    entries: IndexMap<Key, (Item, Seq), foldhash::fast::RandomState>,
+    entries: Entries,
+    /// The map that [`Map::with`] added `entries` to.
+    under: Option<Arc<Map>>,
+    /// The entries of all the layers, once they are needed together.
+    merged: OnceLock<Entries>,
     /// At least the number of items at any depth.
     flat_size: usize,
     charge: Charge,
@@ -43,13 +50,55 @@ impl Map {
     pub fn with_capacity(entries: usize) -> Map {
         Map {
             entries: IndexMap::with_capacity_and_hasher(entries, Default::default()),
+            under: None,
+            merged: OnceLock::new(),
             flat_size: 0,
             charge: Charge::default(),
         }
     }
 
     pub fn get(&self, key: &Item) -> Option<&Seq> {
-        self.entries.get(&Key::exact(key)).map(|(_, value)| value)
+        let key = Key::exact(key);
+        self.layers().find_map(|layer| layer.entries.get(&key)).map(|(_, value)| value)
+    }
+
+    fn layers(&self) -> impl Iterator<Item = &Map> {
+        std::iter::successors(Some(self), |map| map.under.as_deref())
+    }
+
+    /// A map with one entry more. It shares most of `base`: each layer is at least twice the size of the one above it,
+    /// so building a map entry by entry does not copy it each time.
+    pub fn with(base: &Arc<Map>, key: Item, value: Seq) -> Map {
+        let (mut count, mut under) = (1, Some(base));
+        let mut absorbed = Vec::new();
+        while let Some(layer) = under.filter(|layer| layer.entries.len() <= 8.max(2 * count)) {
+            count += layer.entries.len();
+            absorbed.push(layer);
+            under = layer.under.as_ref();
+        }
+        let mut map = Map::with_capacity(count);
+        map.entries.extend(
+            absorbed.iter().rev().flat_map(|layer| &layer.entries).map(|(key, entry)| (key.clone(), entry.clone())),
+        );
+        map.flat_size = base.flat_size;
+        map.insert(key, value);
+        map.under = under.cloned();
+        map
+    }
+
+    fn all(&self) -> &Entries {
+        if self.under.is_none() {
+            return &self.entries;
+        }
+        self.merged.get_or_init(|| {
+            let layers: Vec<&Map> = self.layers().collect();
+            layers
+                .iter()
+                .rev()
+                .flat_map(|layer| &layer.entries)
+                .map(|(key, entry)| (key.clone(), entry.clone()))
+                .collect()
+        })
     }
 
     /// The value of a string key.
@@ -57,7 +106,7 @@ impl Map {
         self.get(&key.into())
     }
 
-    /// Sets the value of an atomic key, and returns the value it had.
+    /// Sets the value of an atomic key in a map that is being built, and returns the value it had.
     pub fn insert(&mut self, key: Item, value: Seq) -> Option<Seq> {
         self.flat_size = self.flat_size.saturating_add(flat_size(&value));
         let old = self.entries.insert(Key::exact(&key), (key, value));
@@ -65,12 +114,13 @@ impl Map {
         old.map(|(_, value)| value)
     }
 
-    pub fn remove(&mut self, key: &Item) {
-        self.entries.shift_remove(&Key::exact(key));
+    pub fn without(&self, keys: &[Item]) -> Map {
+        let keys: foldhash::HashSet<Key> = keys.iter().map(Key::exact).collect();
+        self.all().iter().filter(|(key, _)| !keys.contains(key)).map(|(_, entry)| entry.clone()).collect()
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &(Item, Seq)> {
-        self.entries.values()
+        self.all().values()
     }
 
     /// Call this before walking everything that the map holds.
@@ -166,7 +216,7 @@ const SHALLOW: usize = 64;
 impl Drop for Map {
     fn drop(&mut self) {
         if self.flat_size > SHALLOW {
-            deep(|| self.entries.clear());
+            deep(|| (self.entries, self.under, self.merged) = Default::default());
         }
     }
 }

@@ -177,6 +177,18 @@ impl Item {
         }
     }
 
+    /// The string value as XPath 1.0 has it, where a million is `1000000` and not `1.0E6`. Only
+    /// magnitudes beyond 10^21 either way keep their exponent.
+    #[inline]
+    pub fn plain_string(&self) -> Cow<'_, str> {
+        match self {
+            Item::Double(value) if (1e6..1e21).contains(&value.abs()) || (1e-21..1e-6).contains(&value.abs()) => {
+                value.to_string().into()
+            }
+            _ => self.string(),
+        }
+    }
+
     /// Appends the string value.
     pub fn write(&self, out: &mut String) {
         match self {

@@ -4,8 +4,10 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use super::Item;
-use crate::limits::Charge;
-use crate::{Result, fail};
+use crate::limits::{Charge, live};
+use crate::{Error, Result, fail};
+
+const MAX_ATOMIZED: isize = 512 << 20;
 
 /// An immutable sequence of items, cheap to clone and to slice. It dereferences to a slice.
 #[derive(Clone, Debug, Default)]
@@ -72,7 +74,14 @@ impl Seq {
             items if items.iter().all(Item::is_atomic) => Ok(self),
             items => {
                 let mut atoms = Vec::with_capacity(items.len());
-                items.iter().try_for_each(|item| item.atomize_into(&mut atoms))?;
+                let before = live();
+                for item in items {
+                    item.atomize_into(&mut atoms)?;
+                    // Nested elements each repeat the text inside them.
+                    if live() - before > MAX_ATOMIZED {
+                        return Err(Error::limit("the text of a sequence is larger than the limit of 512 MiB"));
+                    }
+                }
                 Ok(atoms.into())
             }
         }

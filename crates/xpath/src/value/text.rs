@@ -16,10 +16,23 @@ pub struct Text(Repr);
 #[derive(Clone)]
 enum Repr {
     Short(SmolStr),
-    Long(Arc<(String, Charge)>),
+    /// A buffer, and the offset at which this text starts in it.
+    Long(Arc<(String, Charge)>, usize),
 }
 
 const LONG: usize = 128;
+
+impl Text {
+    /// The text from a byte offset on. It shares a long buffer, so that recursion over a string does not copy it each time.
+    pub fn suffix(&self, offset: usize) -> Text {
+        match &self.0 {
+            Repr::Long(buffer, start) if (start + offset) * 2 < buffer.0.len() => {
+                Text(Repr::Long(buffer.clone(), start + offset))
+            }
+            _ => self[offset..].into(),
+        }
+    }
+}
 
 impl Deref for Text {
     type Target = str;
@@ -28,7 +41,7 @@ impl Deref for Text {
     fn deref(&self) -> &str {
         match &self.0 {
             Repr::Short(text) => text,
-            Repr::Long(text) => &text.0,
+            Repr::Long(text, start) => &text.0[*start..],
         }
     }
 }
@@ -46,7 +59,7 @@ impl From<String> for Text {
             return Text(Repr::Short(text.as_str().into()));
         }
         let charge = Charge::new(text.capacity());
-        Text(Repr::Long(Arc::new((text, charge))))
+        Text(Repr::Long(Arc::new((text, charge)), 0))
     }
 }
 

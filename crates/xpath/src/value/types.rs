@@ -321,7 +321,7 @@ impl SeqType {
             (ItemType::Atomic(Type::String), first)
                 if first.as_ref().is_none_or(|item| item.is_atomic() || item.node().is_some()) =>
             {
-                first.as_ref().map(Item::string).unwrap_or_default().into()
+                first.as_ref().map(Item::plain_string).unwrap_or_default().into()
             }
             (ItemType::Atomic(Type::Double | Type::Numeric), first) => {
                 first.as_ref().map_or(f64::NAN, super::to_number).into()

@@ -178,7 +178,9 @@ fn no_expression_crashes_the_compiler_or_the_evaluator() {
     let errors =
         mutations(sample, &pieces).iter().take(4000).filter(|text| select(text, &tree).starts_with(['X', 'F'])).count();
     assert!((1000..3900).contains(&errors), "{errors}");
-    for deep in ["(".repeat(100_000), "a/".repeat(100_000), "1+".repeat(100_000), "a[".repeat(100_000)] {
+    let stacked = (0..100).fold("1".to_owned(), |inner, _| format!("({inner}{})", "+.".repeat(150)));
+    assert_eq!(select(&format!("count(.{})", "/self::node()[1]".repeat(190)), &tree), "1");
+    for deep in [stacked, "(".repeat(100_000), "a/".repeat(100_000), "1+".repeat(100_000), "a[".repeat(100_000)] {
         assert_eq!(select(&deep, &tree), "XPDY0130");
     }
 }

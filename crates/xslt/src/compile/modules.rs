@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use xpath::eval::{Context, Focus};
@@ -21,6 +22,7 @@ use crate::program::Place;
 /// Modules can include each other many times over.
 const MAX_MODULES: usize = 2000;
 const MAX_DEPTH: usize = 400;
+const STATIC_TIME: Duration = Duration::from_secs(10);
 
 pub struct Declaration {
     pub element: Element,
@@ -48,6 +50,7 @@ pub fn load(text: &str, uri: &str, host: &dyn Host, parameters: &[(QName, Seq)])
         variables: Vec::new(),
         active: Vec::new(),
         count: 0,
+        started: Instant::now(),
         precedence: 0,
         statics: Arc::default(),
     };
@@ -65,6 +68,7 @@ struct Loader<'a> {
     /// The modules being read, each with whether it was imported.
     active: Vec<(String, bool)>,
     count: usize,
+    started: Instant,
     precedence: usize,
     statics: Arc<Statics>,
 }
@@ -257,9 +261,16 @@ impl Loader<'_> {
         Ok(value)
     }
 
+    /// All the static expressions of a stylesheet share one allowance of time.
+    fn context(&self) -> Context<'_> {
+        let limits =
+            Limits { time: STATIC_TIME.saturating_sub(self.started.elapsed()), memory: 64 << 20, ..Limits::default() };
+        Context::new(self, limits)
+    }
+
     fn evaluate(&mut self, element: &Element, compile: impl FnOnce(&mut Self) -> Result<Expr>) -> Result<Seq> {
         self.statics = Arc::new(Statics { compatible: false, ..element.statics() });
-        compile(self)?.eval(&mut Context::new(self, Limits::default()), Focus::default())
+        compile(self)?.eval(&mut self.context(), Focus::default())
     }
 
     /// An element without its children, unless `use-when` leaves it out.
@@ -303,7 +314,7 @@ impl Loader<'_> {
         for (shadow, template) in shadows {
             self.statics = Arc::new(element.statics());
             let template = parse_template(template, false, |rest| xpath::syntax::parse_prefix(rest, self))?;
-            let value = template.eval(&mut Context::new(self, Limits::default()), Focus::default())?.into_owned();
+            let value = template.eval(&mut self.context(), Focus::default())?.into_owned();
             let name = QName::local(&shadow.local[1..]);
             element.attributes.retain(|(known, _)| *known != name && known != shadow);
             element.attributes.push((name, value));

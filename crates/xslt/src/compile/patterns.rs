@@ -49,7 +49,7 @@ impl Compiler<'_> {
 }
 
 fn optimized(predicate: &Predicate) -> Predicate {
-    Predicate { test: optimize(predicate.test.clone()), kind: predicate.kind }
+    Predicate { test: optimize(predicate.test.clone()), ..*predicate }
 }
 
 fn item_predicates(expr: &Expr) -> Option<Vec<Predicate>> {

@@ -70,6 +70,7 @@ fn with_text<T>(
             value = if first_only { expr.first(cx, focus)?.into() } else { expr.eval(cx, focus)? };
             match &value {
                 Seq::One(item @ (Item::String(..) | Item::Node(_))) => item.string(),
+                Seq::One(item @ Item::Double(_)) if first_only => item.plain_string(),
                 _ => {
                     joined = join(cx, &value, separator)?;
                     Cow::Borrowed(joined.as_str())

@@ -14,6 +14,24 @@ fn xslt_1_keeps_its_own_rules() {
 }
 
 #[test]
+fn xslt_1_writes_large_numbers_without_an_exponent() {
+    let body =
+        root(r#"<r a="{/d * 1000}"><xsl:value-of select="concat(/d * 1000, ' ', string(1 div /d div 10000))"/></r>"#);
+    assert_eq!(run("1.0", &body, "<d>2500</d>"), r#"<r a="2500000">2500000 0.00000004</r>"#);
+    assert_eq!(run("2.0", &body, "<d>2500</d>"), r#"<r a="2.5E6">2.5E6 4.0E-8</r>"#);
+}
+
+#[test]
+fn a_map_built_entry_by_entry_keeps_its_order_its_latest_values_and_its_earlier_versions() {
+    let body = r#"<xsl:value-of xmlns:map="http://www.w3.org/2005/xpath-functions/map" select="
+            let $half := fold-left(1 to 500, map{}, function($m, $n) { map:put($m, $n mod 300, $n) }),
+                $all := fold-left(501 to 1000, $half, function($m, $n) { map:put($m, $n mod 300, $n) })
+            return (map:size($all), $all(1), $half(1), sum($all?*), map:keys($all)[position() = (1, 300)],
+                    map:size(map:remove($all, 1 to 10)))"/>"#;
+    assert_eq!(run("3.0", &root(body), "<d/>"), "300 901 301 255150 1 0 290");
+}
+
+#[test]
 fn decimals_are_exact_at_any_size() {
     let body = r#"<xsl:value-of select="sum(//a/xs:decimal(.)), 9223372036854775807 + 1, 1 div 3, round(2.675, 2)"/>"#;
     let input = "<d><a>0.1</a><a>123456789012345678901234567890.2</a></d>";
@@ -66,6 +84,12 @@ fn the_output_is_in_the_declared_encoding() {
 }
 
 #[test]
+fn generated_ids_are_the_same_in_every_run() {
+    let ids = root("<xsl:value-of select='//*/generate-id()'/>");
+    assert_eq!([run("3.0", &ids, "<d><a/></d>"), run("3.0", &ids, "<d><a/></d>")], ["d1e1 d1e2"; 2]);
+}
+
+#[test]
 fn one_stylesheet_serves_many_threads() {
     let declarations = r#"<xsl:param name="n" as="xs:integer"/><xsl:key name="k" match="a" use="@n"/>"#;
     let sheet = stylesheet("3.0", &(root(r#"<xsl:value-of select="key('k', string($n)), sum(//a)"/>"#) + declarations));
@@ -86,4 +110,12 @@ fn a_value_remembered_for_one_tree_is_not_used_for_another() {
     let body = r#"<xsl:variable name="other"><a>7</a></xsl:variable>
         <xsl:for-each select="/d/a, $other/a, /d"><xsl:value-of select="sum(//a)"/>;</xsl:for-each>"#;
     assert_eq!(run("3.0", &root(body), "<d><a>1</a><a>2</a></d>"), "3;3;7;3;");
+}
+
+#[test]
+fn a_value_remembered_for_some_variables_is_not_used_for_others() {
+    let body = r#"<xsl:variable name="all" select="//a"/>
+        <xsl:value-of select="for $n in (1, 1, 2, 3) return
+            let $part := $all[position() >= $n], $k := string($n) return (sum($part/@v), count($all[@v = $k]))"/>"#;
+    assert_eq!(run("3.0", &root(body), "<d><a v='1'/><a v='1'/><a v='3'/></d>"), "5 2 5 2 4 0 3 1");
 }

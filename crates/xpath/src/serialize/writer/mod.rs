@@ -1,13 +1,14 @@
 //! The streaming serializer for XML, XHTML, HTML and text.
 
-use std::borrow::Cow;
-use std::fmt::Write;
+mod escaping;
+
 use std::ops::Range;
 
+use self::escaping::Place;
 use super::options::Repertoire;
 use super::{Method, Options, html};
 use crate::functions::{escape_html_uri, normalized};
-use crate::name::{Name, QName, is_blank, is_xml_char, ns};
+use crate::name::{Name, QName, is_blank, ns};
 use crate::tree::Sink;
 use crate::{Error, Result};
 
@@ -45,29 +46,9 @@ struct Open {
     has_text: bool,
     /// A `meta` element that the added one replaces.
     discard_from: Option<usize>,
+    /// The default namespace, where the serializer declares that itself.
+    default_uri: smol_str::SmolStr,
 }
-
-#[derive(Clone, Copy, PartialEq)]
-enum Place {
-    Text,
-    Attribute,
-    HtmlAttribute,
-}
-
-/// The bytes that may start a character which needs attention, in text (1) and in attributes (2).
-static SPECIAL: [u8; 256] = {
-    let mut special = [0; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        special[byte] = match byte as u8 {
-            b'\t' | b'\n' | b'"' => 2,
-            ..0x20 | b'<' | b'>' | b'&' | 0x7F | 0xC2 | 0xE2 | 0xEF => 3,
-            _ => 0,
-        };
-        byte += 1;
-    }
-    special
-};
 
 impl<'o> Serializer<'o> {
     pub fn new(options: &'o Options) -> Serializer<'o> {
@@ -198,7 +179,7 @@ impl<'o> Serializer<'o> {
         if is_html {
             self.out.push_str("html")
         } else {
-            name.write(&mut self.out)
+            self.shown(name).write(&mut self.out)
         }
         self.out.push_str(if public.is_some() {
             " PUBLIC"
@@ -255,6 +236,15 @@ impl<'o> Serializer<'o> {
         }
     }
 
+    /// HTML5 knows its own elements, and those of SVG and MathML, only without a prefix.
+    fn drops_prefixes(&self) -> bool {
+        self.html5 && matches!(self.method, Some(Method::Html | Method::Xhtml))
+    }
+
+    fn shown<'n>(&self, name: Name<'n>) -> Name<'n> {
+        if self.drops_prefixes() && html::is_native(name.uri) { Name { prefix: "", ..name } } else { name }
+    }
+
     fn start_with_options(&mut self, name: Name<'_>) {
         let html = match self.method {
             Some(Method::Text) => return,
@@ -271,8 +261,18 @@ impl<'o> Serializer<'o> {
             || listed(&self.options.suppress_indentation)
             || html && html::is_formatted(name.local);
         let cdata = listed(&self.options.cdata_section_elements) && !(html && self.method == Some(Method::Html));
-        let name = self.start_tag(name);
-        self.open.push(Open { name, html, cdata, verbatim, ..Open::default() });
+        if !self.drops_prefixes() {
+            let name = self.start_tag(name);
+            return self.open.push(Open { name, html, cdata, verbatim, ..Open::default() });
+        }
+        let outer = self.open.last().map(|open| open.default_uri.clone()).unwrap_or_default();
+        let shown = self.shown(name);
+        let default_uri = if shown.prefix.is_empty() { name.uri.into() } else { outer.clone() };
+        let name = self.start_tag(shown);
+        if default_uri != outer {
+            self.write_attribute(Name::local("xmlns"), &default_uri, Place::Attribute);
+        }
+        self.open.push(Open { name, html, cdata, verbatim, default_uri, ..Open::default() });
     }
 
     #[inline]
@@ -332,10 +332,17 @@ impl<'o> Serializer<'o> {
         if name.uri == ns::XML && name.local == "space" {
             open.verbatim = value == "preserve";
         }
-        if !open.html || !name.uri.is_empty() {
+        let (is_html_element, element) = (open.html, open.name.clone());
+        if self.drops_prefixes()
+            && html::is_native(name.uri)
+            && !self.out[element.end..].contains(&format!(" xmlns:{}=", name.prefix))
+        {
+            self.write_attribute(Name { prefix: "xmlns", uri: "", local: name.prefix }, name.uri, Place::Attribute);
+        }
+        if !is_html_element || !name.uri.is_empty() {
             return self.write_attribute(name, value, Place::Attribute);
         }
-        let element = open.name.clone();
+
         let is_html = self.method == Some(Method::Html);
         let sets_charset =
             name.local.eq_ignore_ascii_case("http-equiv") && value.trim().eq_ignore_ascii_case("content-type");
@@ -402,85 +409,6 @@ impl<'o> Serializer<'o> {
         }
     }
 
-    fn cdata(&mut self, text: &str) {
-        self.blank = None;
-        // Text may arrive in pieces, which share one section.
-        let mut inside = self.out.ends_with("]]>");
-        self.out.truncate(self.out.len() - if inside { 3 } else { 0 });
-        for c in self.normal(text).chars() {
-            let fits = is_xml_char(c) && c != '\r' && (c.is_ascii() || self.repertoire.holds(c));
-            if inside && (!fits || c == '>' && self.out.ends_with("]]")) {
-                self.out.push_str("]]>");
-                inside = false;
-            }
-            self.out.push_str(if fits && !inside { "<![CDATA[" } else { "" });
-            inside = fits;
-            if fits { self.out.push(c) } else { self.escape_char(c, Place::Text, "") }
-        }
-        self.out.push_str(if inside { "]]>" } else { "" });
-    }
-
-    fn normal<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        self.options
-            .normalization_form
-            .as_deref()
-            .and_then(|form| normalized(text, form))
-            .map_or(Cow::Borrowed(text), Cow::Owned)
-    }
-
-    /// Applies the character map, and hands the rest, normalized, to `write`.
-    fn mapped(&mut self, mut text: &str, write: impl Fn(&mut Self, &str)) {
-        let map = &self.options.character_map;
-        while !map.is_empty()
-            && let Some((at, c, mapped)) = text.char_indices().find_map(|(at, c)| Some((at, c, map.get(&c)?)))
-        {
-            write(self, &self.normal(&text[..at]));
-            self.out.push_str(mapped);
-            text = &text[at + c.len_utf8()..];
-        }
-        write(self, &self.normal(text));
-    }
-
-    #[inline]
-    fn escape(&mut self, mut text: &str, place: Place) {
-        if !self.plain_text {
-            return self.mapped(text, |serializer, text| {
-                text.char_indices().for_each(|(at, c)| serializer.escape_char(c, place, &text[at + c.len_utf8()..]));
-            });
-        }
-        let mask = if place == Place::Text { 1 } else { 2 };
-        while let Some(at) = text.bytes().position(|byte| SPECIAL[usize::from(byte)] & mask != 0) {
-            self.out.push_str(&text[..at]);
-            let mut rest = text[at..].chars();
-            self.escape_char(rest.next().unwrap_or_default(), place, rest.as_str());
-            text = rest.as_str();
-        }
-        self.out.push_str(text);
-    }
-
-    fn escape_char(&mut self, c: char, place: Place, rest: &str) {
-        let is_html = self.method == Some(Method::Html);
-        match c {
-            '<' if place != Place::HtmlAttribute => self.out.push_str("&lt;"),
-            '>' => self.out.push_str("&gt;"),
-            '&' if place != Place::HtmlAttribute || !rest.starts_with('{') => self.out.push_str("&amp;"),
-            '"' if place != Place::Text => self.out.push_str("&#34;"),
-            '\t' | '\n' if place == Place::Text => self.out.push(c),
-            '\u{A0}' if is_html => self.out.push_str("&nbsp;"),
-            '\u{7F}'..='\u{9F}' if is_html && !self.html5 => {
-                self.fail("SERE0014", "HTML cannot hold control characters")
-            }
-            _ if !is_xml_char(c) && self.options.version.as_deref() != Some("1.1") => {
-                self.fail("SERE0006", format!("XML cannot hold character U+{:04X}", c as u32));
-                self.out.push(char::REPLACEMENT_CHARACTER);
-            }
-            _ if c.is_control() || c == '\u{2028}' || !c.is_ascii() && !self.repertoire.holds(c) => {
-                _ = write!(self.out, "&#x{:X};", c as u32)
-            }
-            _ => self.out.push(c),
-        }
-    }
-
     fn leaf(&mut self, parts: &[&str]) {
         if self.method != Some(Method::Text) {
             self.close_tag();
@@ -511,7 +439,8 @@ impl Sink for Serializer<'_> {
     }
 
     fn namespace(&mut self, prefix: &str, uri: &str) {
-        if self.in_tag && (prefix.is_empty() || !uri.is_empty() || self.options.undeclare_prefixes) {
+        let dropped = self.drops_prefixes() && (prefix.is_empty() || html::is_native(uri));
+        if self.in_tag && !dropped && (prefix.is_empty() || !uri.is_empty() || self.options.undeclare_prefixes) {
             let name =
                 if prefix.is_empty() { Name::local("xmlns") } else { Name { prefix: "xmlns", uri: "", local: prefix } };
             self.write_attribute(name, uri, Place::Attribute);
