@@ -106,7 +106,7 @@ function MapFields({ schema }: { schema: Schema }) {
               label={labelOf(key)}
               schema={{}}
               section="message_types"
-              required={key === 'target'}
+              required={key === 'target' && language !== 'xslt'}
             />
           </div>
         ))}

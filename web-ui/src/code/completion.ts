@@ -1,4 +1,4 @@
-import type { CompletionSource } from '@codemirror/autocomplete';
+import type { CompletionContext, CompletionSource } from '@codemirror/autocomplete';
 import type { Api } from '../api/client';
 import { namesIn, promotionNames, type Application, type MessageType } from '../document/types';
 
@@ -44,6 +44,13 @@ export function tokenCompletion(
     return { from: context.pos - word.length, options: [...tokens, ...functions], validFor: /^[\w.-]*$/ };
   };
 }
+
+/** For a setting whose whole text is the name of a Message Type. */
+export const typeCompletion = (document: Application, context: CompletionContext) => ({
+  from: 0,
+  to: context.state.doc.length,
+  options: namesIn(document, 'message_types').map((label) => ({ label })),
+});
 
 function tokensOf(document: Application, catalogue: Api['Catalogue']): string[] {
   const under = (prefix: string, names: string[]) => names.map((name) => `${prefix}.${name}`);

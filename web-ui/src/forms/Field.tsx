@@ -18,6 +18,11 @@ import { choicesOf, longFormOf, tagOf, typesOf, type Schema } from './schema';
 const REFERENCES: Record<string, Section> = {
   authentication: 'authentications',
   schema: 'schemas',
+  sign: 'authentications',
+  sign_with: 'authentications',
+  encrypt: 'authentications',
+  variable: 'variables',
+  file_name_variable: 'variables',
   adapter_message_type: 'message_types',
   exception_message_type: 'message_types',
 };

@@ -2,7 +2,7 @@ import { Input, PasswordInput, Select, Switch, Textarea, TextInput } from '@mant
 import { useId } from 'react';
 import { useCatalogue } from '../api/applications';
 import { CodeEditor } from '../code/CodeEditor';
-import { tokenCompletion } from '../code/completion';
+import { tokenCompletion, typeCompletion } from '../code/completion';
 import type { Language } from '../code/extensions';
 import { asText } from '../document/json';
 import { labelOf } from '../document/labels';
@@ -43,6 +43,7 @@ export function TemplateField(props: FieldProps) {
   const isNumber = ['integer', 'number'].includes(typesOf(schema)[0] ?? '');
   const { 'aria-label': label, ...labels } = useLabels(props);
   const id = useId();
+  const tokens = tokenCompletion(form.document, useCatalogue(), isExpression);
   return (
     <Input.Wrapper
       {...labels}
@@ -57,7 +58,9 @@ export function TemplateField(props: FieldProps) {
         describedBy={`${id}-${labels.error ? 'error' : 'description'}`}
         lines={PEM.includes(key) ? 4 : undefined}
         placeholder={asText(schema.default) || (schema.name === 'Period' ? 'such as 30s or 5m' : '')}
-        complete={tokenCompletion(form.document, useCatalogue(), isExpression)}
+        complete={
+          key === 'message_type' ? (context) => tokens(context) ?? typeCompletion(form.document, context) : tokens
+        }
         onChange={form.readOnly ? undefined : (typed) => write(isNumber ? asNumber(typed) : typed)}
       />
     </Input.Wrapper>

@@ -44,10 +44,12 @@ export function useDraft(stored: Stored, subject: Subject) {
   const check = useCheck(document, !subject.readOnly);
 
   const save = useMutation({
-    mutationFn: (over: { base: Json | undefined }) =>
-      saveOver(stored.document.application, subject, over.base, value ?? null),
-    onSuccess: () => {
-      setEdit(undefined);
+    mutationFn: (sent: { base: Json | undefined; value: Json }) =>
+      saveOver(stored.document.application, subject, sent.base, sent.value),
+    onSuccess: (_saved, sent) => {
+      // What was typed while the save was under way is an edit of what it saved.
+      const base = subject.read(subject.write(stored.document, sent.value));
+      setEdit((last) => (last && !same(last.value, sent.value) ? { base, value: last.value } : undefined));
       setAttempted(false);
     },
     meta: { showsError: true },
@@ -101,7 +103,7 @@ export function useDraft(stored: Stored, subject: Subject) {
     /** With `over`, it replaces what someone else saved. */
     save: (onSuccess: () => void, over?: Conflict) => {
       setAttempted(true);
-      if (local.length === 0) save.mutate({ base: over ? over.theirs : base }, { onSuccess });
+      if (local.length === 0) save.mutate({ base: over ? over.theirs : base, value: value ?? null }, { onSuccess });
     },
     markAttempted: () => setAttempted(true),
   };

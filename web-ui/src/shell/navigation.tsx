@@ -1,4 +1,4 @@
-import { useParams, useRouter, useSearch } from '@tanstack/react-router';
+import { useParams, useRouter, useSearch, type RouterHistory } from '@tanstack/react-router';
 import type { ComponentProps } from 'react';
 import type { Section } from '../document/types';
 
@@ -11,8 +11,11 @@ export function queryString(search: Search): string {
   return text && `?${text}`;
 }
 
-export const useQueryParams = (): Search => useSearch({ strict: false }) as Search;
-export const usePathParams = (): Search => useParams({ strict: false }) as Search;
+/** Routes are made in a loop, so the router cannot infer their types. All their values are text. */
+const textsOf = (values: unknown) => values as Search;
+
+export const useQueryParams = (): Search => textsOf(useSearch({ strict: false }));
+export const usePathParams = (): Search => textsOf(useParams({ strict: false }));
 
 /** It is in the address, so that a link shows others the same view. */
 export const useSelectedApplication = () => useQueryParams().app;
@@ -27,7 +30,7 @@ export interface Target {
 
 /** Every address keeps the Selected Application, unless `search` says otherwise. */
 export function useNavigation() {
-  const { history } = useRouter();
+  const history = useRouter().history as RouterHistory;
   const current = useQueryParams();
   const href = ({ to, search }: Target) => to + queryString({ app: current.app, ...search });
   return {
