@@ -23,4 +23,5 @@ mod schedule;
 mod stages;
 #[cfg(feature = "system-tools")]
 mod system_tools;
+mod trying;
 mod variables;

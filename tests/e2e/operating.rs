@@ -120,7 +120,9 @@ fn metrics_traffic_and_events_count_what_happened() {
     assert_eq!(events.next().unwrap()[0]["ports"][0]["ledger"]["completed"], 0);
     wharf.order(1);
     wharf.post("{").expect(422);
-    assert!(events.any(|event| event[0]["ports"][0]["ledger"]["error"] == 1));
+    assert!(
+        events.any(|event| event[0]["ports"][0]["ledger"]["error"] == 1 && event[0]["message_types"]["Reply"] == 1)
+    );
     wharf.settle();
 
     let points = wharf.get("/traffic?window=1h").json()["points"].as_array().unwrap().clone();

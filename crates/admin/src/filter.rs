@@ -68,6 +68,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Picked {
             to: query.to.map(|text| read_time("to", &text)).transpose()?,
             terms: Params::parse(pairs().filter(is_term))?.0,
             cause: query.cause,
+            received: false,
             owned: false,
             before: query.next,
         };

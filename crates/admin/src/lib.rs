@@ -10,6 +10,7 @@ mod filter;
 mod live;
 mod metrics;
 mod plumbing;
+mod replay;
 mod revisions;
 mod routes;
 mod runs;

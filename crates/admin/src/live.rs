@@ -1,5 +1,6 @@
 //! What is happening now, for dashboards.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::time::Duration;
 
@@ -61,7 +62,7 @@ pub(crate) async fn traffic(State(bus): State<Bus>, who: Who, Params(query): Par
     let mut samples = vec![Sample::default(); (1 + (window - 1) / step) as usize];
     let first = Timestamp::now().as_second() / step + 1 - samples.len() as i64;
     for application in who.visible(&bus, query.application.as_deref()) {
-        for (second, sample) in bus.traffic(&application).map(|(_, recent)| recent).unwrap_or_default() {
+        for (second, sample) in bus.traffic(&application, |readings| readings.recent.clone()).unwrap_or_default() {
             usize::try_from(second / step - first)
                 .ok()
                 .and_then(|at| samples.get_mut(at))
@@ -86,14 +87,22 @@ pub(crate) struct OfApplication {
     application: Option<String>,
 }
 
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct OpenAlert {
+    application: String,
+    #[serde(flatten)]
+    alert: model::Alert,
+}
+
 pub(crate) async fn open_alerts(
     State(bus): State<Bus>,
     who: Who,
     Params(query): Params<OfApplication>,
-) -> Reply<Items<model::Alert>> {
+) -> Reply<Items<OpenAlert>> {
     let mut items = vec![];
     for application in who.visible(&bus, query.application.as_deref()) {
-        items.extend(bus.open_alerts(&application).await?);
+        let open = bus.open_alerts(&application).await?;
+        items.extend(open.into_iter().map(|alert| OpenAlert { application: application.to_string(), alert }));
     }
     Ok(Json(Items { items }))
 }
@@ -102,6 +111,8 @@ pub(crate) async fn open_alerts(
 struct LiveApplication {
     application: String,
     ports: Vec<PortHealth>,
+    /// Messages published since the server started, by type.
+    message_types: BTreeMap<String, u64>,
 }
 
 pub(crate) struct Events(Response);
@@ -117,7 +128,12 @@ pub(crate) async fn events(State(bus): State<Bus>, who: Who, Params(query): Para
                 let mut all = vec![];
                 for name in who.visible(&bus, only.as_deref()) {
                     let ports = bus.ports(&name).await.ok()?.into_iter().map(PortHealth::from).collect();
-                    all.push(LiveApplication { application: name.to_string(), ports });
+                    let message_types = bus
+                        .traffic(&name, |readings| {
+                            readings.published.iter().map(|(name, count)| (name.to_string(), *count)).collect()
+                        })
+                        .ok()?;
+                    all.push(LiveApplication { application: name.to_string(), ports, message_types });
                 }
                 let data = serde_json::to_string(&all).ok()?;
                 if data != last {

@@ -31,7 +31,7 @@ pub(crate) async fn metrics(State(bus): State<Bus>, who: Who) -> Result<Raw, Pro
             started += &format!("wharf_port_started{{{labels}}} {}\n", u8::from(port.state == PortState::Started));
             failing += &format!("wharf_port_failing{{{labels}}} {}\n", u8::from(port.trouble.is_some()));
         }
-        let (total, mut within) = (bus.traffic(&application)?.0, 0);
+        let (total, mut within) = (bus.traffic(&application, |readings| readings.total)?, 0);
         for (bound, runs) in DURATION_BOUNDS.iter().map(f64::to_string).chain(["+Inf".into()]).zip(total.durations) {
             within += runs;
             durations += &format!("wharf_run_duration_seconds_bucket{{{of_application},le=\"{bound}\"}} {within}\n");

@@ -3,7 +3,7 @@
 use crate::access::Role::{Contributor, Operator, Viewer};
 use crate::access::{Need, accounts, audit, login, oidc};
 use crate::plumbing::Table;
-use crate::{applications, artifacts, catalogue, explain, live, metrics, revisions, runs, trials};
+use crate::{applications, artifacts, catalogue, explain, live, metrics, replay, revisions, runs, trials};
 
 /// Anything but a `get` or an `ask` is audited, and so is any call that needs the `bodies` permission.
 #[rustfmt::skip]
@@ -63,6 +63,8 @@ pub(crate) fn table() -> Table {
 
     api.under("/api/v1/applications/{app}", "Trying things out");
     api.post("/test-connection", contribute, trials::test_connection, "Checks that a port can reach its source or destination");
+    api.ask("/dry-run", contribute, trials::dry_run, "Takes a message through the Application and sends nothing");
+    api.ask("/replay", Need::Bodies(Contributor), replay::replay, "Finds the tracked messages whose routes or outputs a draft would change");
     api.ask("/explain", view, explain::explain_message, "Judges a message by each subscription, clause by clause");
 
     api.under("/api/v1", "Tracking");

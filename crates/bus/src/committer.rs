@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
-use model::{Id, Status};
+use model::{Id, Name, Status};
 use store::{Change, Committed, Due, PortId, Repeat, Writer, now_millis};
 use tokio::sync::{Mutex, mpsc, oneshot};
 
@@ -36,9 +36,11 @@ pub(crate) struct Submission {
     /// The Application, and the revision that the change was worked out on.
     pub basis: Option<(Arc<App>, i64)>,
     /// The queue of each of the change's pending rows and, for a new run, the job that could start from memory.
-    pub rows: Vec<(Arc<Queue>, Option<Job>)>,
+    pub rows: Vec<(Arc<Queue>, Option<Box<Job>>)>,
     /// The queue of a removed run that had an ordering key, whose next run may now be due.
     pub unblocked: Vec<Arc<Queue>>,
+    /// The type of each message that it publishes, for the meter.
+    pub published: Vec<Name>,
     /// Whether to try for as long as the database is away. Otherwise the sender is told, and acknowledges nothing.
     pub persist: bool,
     /// Whether its runs are at work already, so that their outcomes may follow before it has committed.
@@ -193,7 +195,7 @@ impl Worker {
     fn plan(&mut self, submission: &mut Submission, now: i64) -> Vec<Option<Slot>> {
         submission.place_in_order();
         submission.unblocked.iter().for_each(|queue| self.watch(queue, now));
-        let plan_row = |(row, (queue, job)): (&mut store::Pending, &(Arc<Queue>, Option<Job>))| {
+        let plan_row = |(row, (queue, job)): (&mut store::Pending, &(Arc<Queue>, Option<Box<Job>>))| {
             let slot = job.as_ref().and_then(|job| queue.admit(job, now));
             if job.is_some() {
                 row.owned = slot.is_some();
@@ -258,7 +260,7 @@ fn deliver(
             }
         }
         if let (Some((app, _)), None) = (&submission.basis, repeat) {
-            app.meter.record(submission.change.ended(), now);
+            app.meter.record(submission.change.ended(), &submission.published, now);
         }
         submission.tell(Ok(repeat));
     }
@@ -267,7 +269,7 @@ fn deliver(
         let Some(app) = queue.app.upgrade() else { continue };
         for job in page.runs.into_iter().map(|taken| Job::taken(&app, queue.clone(), taken)) {
             let slot = queue.slot(&job);
-            queue.push(job, slot);
+            queue.push(Box::new(job), slot);
         }
     }
 }

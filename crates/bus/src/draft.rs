@@ -108,6 +108,7 @@ impl Draft {
     /// Starts a run for each copy of a published message.
     pub fn publish(&mut self, by: Id, published: Published) {
         let Published { message, routes } = published;
+        self.submission.published.extend(message.envelope.message_type.clone());
         let mut jobs = Vec::with_capacity(routes.len());
         for route in routes {
             let queue = self.live.queues[route.port].clone();
@@ -152,19 +153,17 @@ impl Draft {
         }
         let Draft { app, submission, answers, replaced, .. } = self;
         let variables = submission.change.variables.clone();
-        let change = &submission.change;
-        let needless = from_memory.is_some() && change.finished.is_empty() && change.untracked.is_empty();
         // Still under the caller's lock, so that storing the flow before its answer cannot come in between.
-        let verdict = (!needless).then(|| app.core.committer.submit(submission));
+        let verdict = app.core.committer.submit(submission);
         drop(state);
 
         let mut effects = Some(Effects { app, caller, answers, replaced, started });
         if let Some(jobs) = from_memory {
-            jobs.into_iter().for_each(|(job, slot)| job.queue.clone().push(job, slot));
+            jobs.into_iter().for_each(|(job, slot)| job.queue.clone().push(Box::new(job), slot));
             effects.take().into_iter().for_each(Effects::apply);
         }
         async move {
-            let (Some(verdict), Some(effects)) = (verdict, effects) else { return Ok(None) };
+            let Some(effects) = effects else { return Ok(None) };
             let verdict = verdict.await;
             if let (Ok(None), Some(written)) = (&verdict, variables) {
                 *effects.app.variables.lock() = store::Variables { version: written.version + 1, ..written };
@@ -263,7 +262,7 @@ impl Draft {
             row.due_at = job.ordering_key.is_none().then_some(now);
             (job.stored, job.message_row) = (Some(row.removed()), Some(message));
             self.submission.change.pending.push(row);
-            self.submission.rows.push((job.queue.clone(), Some(job)));
+            self.submission.rows.push((job.queue.clone(), Some(Box::new(job))));
         }
     }
 

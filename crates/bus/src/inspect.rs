@@ -7,7 +7,7 @@ use store::{Cause, Filter, RunDetail, RunSummary};
 
 use crate::application::App;
 use crate::callers::Whereabouts;
-use crate::{Bus, Error, Result, Sample};
+use crate::{Bus, Error, Readings, Result};
 
 pub struct PortReport {
     pub name: Name,
@@ -93,9 +93,9 @@ impl Bus {
         Ok(self.core().store.count_pending(filter).await?)
     }
 
-    /// The runs that have ended on this node: in all, and in each recent sample.
-    pub fn traffic(&self, application: &str) -> Result<(Sample, Vec<(i64, Sample)>)> {
-        self.app(application).map(|app| (app.meter.total(), app.meter.recent()))
+    /// Reads what has happened on this node since it started. Commits wait meanwhile, so `read` must be quick.
+    pub fn traffic<T>(&self, application: &str, read: impl FnOnce(&Readings) -> T) -> Result<T> {
+        self.app(application).map(|app| app.meter.read(read))
     }
 
     async fn count_runs(&self, app: &App) -> Result<HashMap<Name, [u64; Status::ALL.len()]>> {

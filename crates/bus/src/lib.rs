@@ -17,6 +17,7 @@ mod operate;
 mod pass;
 mod queue;
 mod receivers;
+mod replay;
 mod republishes;
 mod request;
 mod save;
@@ -25,8 +26,9 @@ mod tracked;
 mod upkeep;
 
 pub use inspect::PortReport;
-pub use meter::{DURATION_BOUNDS, SAMPLE_SECONDS, Sample};
+pub use meter::{DURATION_BOUNDS, Readings, SAMPLE_SECONDS, Sample};
 pub use operate::Action;
+pub use replay::Replayed;
 pub use save::{Change, Saved};
 pub use store::{Audited, Cause, Filter, Record, Records, RunDetail, RunSummary, SecretKey};
 pub use store::{back_up, restore};

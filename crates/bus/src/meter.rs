@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
-use model::{Id, Status};
+use model::{Id, Name, Status};
 use parking_lot::Mutex;
 
 /// The upper bounds of the buckets for a run's duration, in seconds. One more bucket takes the rest.
@@ -13,7 +14,16 @@ pub const SAMPLE_SECONDS: i64 = 10;
 const KEPT_SECONDS: i64 = 24 * 3600;
 
 #[derive(Default)]
-pub(crate) struct Meter(Mutex<(Sample, VecDeque<(i64, Sample)>)>);
+pub(crate) struct Meter(Mutex<Readings>);
+
+#[derive(Default)]
+pub struct Readings {
+    pub total: Sample,
+    /// The samples that have any run, each with the second that it starts at.
+    pub recent: VecDeque<(i64, Sample)>,
+    /// Messages published, by type.
+    pub published: HashMap<Name, u64>,
+}
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Sample {
@@ -26,8 +36,9 @@ pub struct Sample {
 }
 
 impl Meter {
-    pub fn record(&self, ended: impl Iterator<Item = (Id, Status)>, now: Timestamp) {
-        let (total, recent) = &mut *self.0.lock();
+    pub fn record(&self, ended: impl Iterator<Item = (Id, Status)>, types: &[Name], now: Timestamp) {
+        let Readings { total, recent, published } = &mut *self.0.lock();
+        types.iter().for_each(|name| *published.entry(name.clone()).or_default() += 1);
         let start = now.as_second() - now.as_second() % SAMPLE_SECONDS;
         if recent.back().is_none_or(|(last, _)| *last < start) {
             recent.retain(|(time, _)| *time > start - KEPT_SECONDS);
@@ -41,13 +52,8 @@ impl Meter {
         }
     }
 
-    pub fn total(&self) -> Sample {
-        self.0.lock().0
-    }
-
-    /// The samples that have any run, each with the second that it starts at.
-    pub fn recent(&self) -> Vec<(i64, Sample)> {
-        self.0.lock().1.iter().copied().collect()
+    pub fn read<T>(&self, read: impl FnOnce(&Readings) -> T) -> T {
+        read(&self.0.lock())
     }
 }
 

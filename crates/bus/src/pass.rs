@@ -4,13 +4,14 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use model::document::PortKind;
 use model::{Entry, Failure, Message, Stage, Status};
 use stages::{Next, Outcome, Run, Split, Surroundings};
 use store::{Repeat, Variables, now_millis};
 
 use crate::application::{App, Live};
-use crate::committer::NotCommitted;
+use crate::committer::{NotCommitted, Verdict};
 use crate::draft::{Draft, Keep};
 use crate::intake::Arrival;
 use crate::job::Job;
@@ -65,7 +66,7 @@ pub(crate) enum Stop {
 }
 
 /// A port's task for one run.
-pub(crate) async fn work(mut job: Job, turn: Turn, _slot: Slot) {
+pub(crate) async fn work(mut job: Box<Job>, turn: Turn, _slot: Slot) {
     let Some(app) = job.queue.app.upgrade() else { return };
     let mut errand = Errand { turn: Some(turn), ..Errand::default() };
     let (status, cause) = match AssertUnwindSafe(advance(&app, &mut job, &mut errand)).catch_unwind().await {
@@ -77,15 +78,13 @@ pub(crate) async fn work(mut job: Job, turn: Turn, _slot: Slot) {
         Ok(Err(Stop::PortRemoved)) => (Status::Terminated, "its port was removed".into()),
         Err(_panic) => (Status::Error, "Wharf hit a fault of its own; the server's log has the place".into()),
     };
-    let mut draft = Draft::new(&app, &app.live(), job.caller.clone());
-    draft.conclude(&job, cut_short(&job, status, Stage::Adapter, cause), false);
-    if let Err(error) = draft.commit().await {
+    if let Err(error) = end_now(&app, &job, status, Stage::Adapter, cause).await {
         tracing::error!(run = %job.id, "the run stays as it is until the next start: {error:?}");
     }
 }
 
 /// Gives a run that will not start now back to the store.
-pub(crate) async fn put_back(mut job: Job, _slot: Slot) {
+pub(crate) async fn put_back(mut job: Box<Job>, _slot: Slot) {
     let Some(app) = job.queue.app.upgrade() else { return };
     let mut draft = Draft::new(&app, &app.live(), job.caller.clone());
     let due_at = job.id.time().as_millisecond().min(now_millis());
@@ -96,14 +95,35 @@ pub(crate) async fn put_back(mut job: Job, _slot: Slot) {
 }
 
 /// Makes passes until the run has ended, is held, or waits.
-pub(crate) async fn advance(app: &Arc<App>, job: &mut Job, errand: &mut Errand) -> Result<(), Stop> {
-    loop {
-        let live = app.live();
-        match Pass::begin(app, &live, job).await?.make(job, errand).await {
-            Err(Stop::Again) => {}
-            done => return done,
+/// The future is large, and boxed here so that spawning its task does not copy it over and over.
+pub(crate) fn advance<'a>(
+    app: &'a Arc<App>,
+    job: &'a mut Job,
+    errand: &'a mut Errand,
+) -> BoxFuture<'a, Result<(), Stop>> {
+    Box::pin(async move {
+        loop {
+            let live = app.live();
+            let mut pass = Pass::begin(app, &live, job).await?;
+            match pass.make(job, errand).await {
+                Err(Stop::Again) => {}
+                done => return done,
+            }
         }
-    }
+    })
+}
+
+/// Queues the end of a run that does not go through its leg.
+pub(crate) fn end_now(
+    app: &Arc<App>,
+    job: &Job,
+    status: Status,
+    stage: Stage,
+    cause: String,
+) -> impl Future<Output = Verdict> + use<> {
+    let mut draft = Draft::new(app, &app.live(), job.caller.clone());
+    draft.conclude(job, cut_short(job, status, stage, cause), false);
+    draft.commit()
 }
 
 /// The outcome of a run that ends without going through its leg.
@@ -141,8 +161,8 @@ impl<'a> Pass<'a> {
         Ok(Pass { app, live, run, draft, read, variables_turn, heavy })
     }
 
-    async fn make(mut self, job: &mut Job, errand: &mut Errand) -> Result<(), Stop> {
-        let unkeyed = errand.arrival.as_mut().and_then(|arrival| arrival.read_key(&mut self, job).err());
+    async fn make(&mut self, job: &mut Job, errand: &mut Errand) -> Result<(), Stop> {
+        let unkeyed = errand.arrival.as_mut().and_then(|arrival| arrival.read_key(self, job).err());
         let next = self.compute(|run, draft| match (&errand.failed, unkeyed) {
             _ if job.is_abandoned() => {
                 Next::Ended(cut_short(job, Status::Terminated, Stage::Response, ABANDONED.into()))
@@ -179,7 +199,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Commits the items in chunks. While there are more, the run is stored with a cursor, in the same commits.
-    async fn split(mut self, job: &mut Job, errand: &mut Errand, mut split: Split) -> Result<(), Stop> {
+    async fn split(&mut self, job: &mut Job, errand: &mut Errand, mut split: Split) -> Result<(), Stop> {
         if job.progress.cursor > 0 {
             // What the stages before the split wrote was committed with the first chunk.
             self.run.around.variables = self.read.values.clone();
@@ -213,7 +233,7 @@ impl<'a> Pass<'a> {
     }
 
     pub async fn finish(
-        mut self,
+        &mut self,
         job: &mut Job,
         errand: &mut Errand,
         outcome: Outcome,
@@ -227,7 +247,7 @@ impl<'a> Pass<'a> {
         }
         let has_caller = job.caller.as_ref().is_some_and(|caller| caller.flow == job.id && caller.is_waiting());
         if has_caller && outcome.status.is_finished() && !rejected {
-            self.await_response(job, errand, outcome).await?;
+            Box::pin(self.await_response(job, errand, outcome)).await?;
         } else {
             let can_refuse = errand.arrival.as_ref().is_some_and(|arrival| arrival.can_refuse);
             self.draft.conclude(job, outcome, can_refuse && (rejected || has_caller));
@@ -255,7 +275,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Queues the draft, with the leg's writes to application variables, and starts a new one.
-    pub fn submit(&mut self, errand: &mut Errand) -> impl Future<Output = crate::committer::Verdict> + use<> {
+    pub fn submit(&mut self, errand: &mut Errand) -> impl Future<Output = Verdict> + use<> {
         let caller = self.draft.caller();
         let mut draft = std::mem::replace(&mut self.draft, Draft::new(self.app, self.live, caller));
         if self.has_written() {
@@ -274,7 +294,9 @@ impl<'a> Pass<'a> {
             Ok(None) => {}
             Ok(Some(repeat)) => return Err(Stop::Repeat(repeat)),
             Err(NotCommitted::Outdated) => return Err(Stop::Again),
-            Err(NotCommitted::Store(store::Error::Conflict)) if written => return Err(self.reread_variables().await),
+            Err(NotCommitted::Store(store::Error::Conflict)) if written => {
+                return Err(Box::pin(self.reread_variables()).await);
+            }
             Err(NotCommitted::Store(error)) => return Err(Stop::Failed(error)),
         }
         if written {

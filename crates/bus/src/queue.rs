@@ -40,7 +40,7 @@ pub(crate) struct Queue {
 
 #[derive(Default)]
 struct State {
-    ready: VecDeque<(Job, Slot)>,
+    ready: VecDeque<(Box<Job>, Slot)>,
     running: HashSet<Id>,
     /// Zero while the port is paused.
     concurrency: usize,
@@ -121,7 +121,7 @@ impl Queue {
         Slot { queue: self.clone(), room }
     }
 
-    pub fn push(self: &Arc<Self>, job: Job, slot: Slot) {
+    pub fn push(self: &Arc<Self>, job: Box<Job>, slot: Slot) {
         let mut state = self.state.lock();
         state.ready.push_back((job, slot));
         self.dispatch(state);
@@ -207,12 +207,13 @@ impl Queue {
 
     /// Starts what may start, and stores what must not stay.
     fn dispatch(self: &Arc<Self>, mut state: parking_lot::MutexGuard<'_, State>) {
-        let mut starting = vec![];
         while state.running.len() < state.concurrency
             && let Some((job, slot)) = state.ready.pop_front()
         {
             state.running.insert(job.id);
-            starting.push((job, slot));
+            let turn = Turn { queue: self.clone(), run: job.id };
+            // A runtime that is shutting down drops the task at once, and its turn then needs the lock.
+            parking_lot::MutexGuard::unlocked(&mut state, || self.core.runs.spawn(pass::work(job, turn, slot)));
         }
         let leaving = if state.concurrency == 0 || state.is_probing() {
             std::mem::take(&mut state.ready)
@@ -220,10 +221,6 @@ impl Queue {
             VecDeque::new()
         };
         drop(state);
-        for (job, slot) in starting {
-            let turn = Turn { queue: self.clone(), run: job.id };
-            self.core.runs.spawn(pass::work(job, turn, slot));
-        }
         for (job, slot) in leaving {
             self.core.runs.spawn(pass::put_back(job, slot));
         }

@@ -62,20 +62,15 @@ pub(crate) async fn serve(app: Arc<App>, mut job: Job, mut errand: Errand, mut r
             store_unfinished(&app, &caller).await;
             drop(registered);
             let request = caller.state.lock().request.take();
-            answer(&app, job, (request, response), (status, error), reply).await;
+            Box::pin(answer(&app, &mut job, (request, response), (status, error), reply)).await;
         }
         Err(refusal) => {
             if !durable {
                 caller.abandoned.cancel();
                 operate::terminate_abandoned(&app, &caller);
             }
-            let mut draft = Draft::new(&app, &app.live(), None);
-            draft.conclude(
-                &job,
-                pass::cut_short(&job, status, Stage::Response, error.unwrap_or_else(|| refusal.to_string())),
-                false,
-            );
-            let committed = draft.commit();
+            let committed =
+                pass::end_now(&app, &job, status, Stage::Response, error.unwrap_or_else(|| refusal.to_string()));
             tell(reply, Err(refusal));
             let _logged = committed.await;
         }
@@ -85,7 +80,7 @@ pub(crate) async fn serve(app: Arc<App>, mut job: Job, mut errand: Errand, mut r
 /// Runs the Response leg. The caller is answered without waiting for the record of it, unless the leg wrote or failed.
 async fn answer(
     app: &Arc<App>,
-    mut job: Job,
+    job: &mut Job,
     messages: (Option<Message>, Message),
     so_far: (Status, Option<String>),
     reply: Reply,
@@ -94,7 +89,7 @@ async fn answer(
     job.message = response;
     loop {
         let live = app.live();
-        let mut pass = match Pass::begin(app, &live, &job).await {
+        let mut pass = match Pass::begin(app, &live, job).await {
             Ok(pass) => pass,
             Err(stop) => return tell(reply, Err(refusal(stop))),
         };
@@ -108,7 +103,7 @@ async fn answer(
         }
         // With `response_from: bus` the response is of another flow, but the run stays in its own.
         outcome.message.envelope.flow = job.id;
-        pass.draft.conclude(&job, outcome, true);
+        pass.draft.conclude(job, outcome, true);
         if answer.is_ok() && !pass.has_written() {
             let committed = pass.submit(&mut Errand::default());
             drop(pass);

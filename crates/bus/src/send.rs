@@ -8,7 +8,6 @@ use model::{Failure, Frozen, Stage, Status};
 use stages::{Port, Ready};
 use store::now_millis;
 
-use crate::committer::NotCommitted;
 use crate::draft::Keep;
 use crate::job::Job;
 use crate::pass::{Errand, Pass, Stop, Tally};
@@ -29,7 +28,7 @@ enum Plan {
 }
 
 impl Pass<'_> {
-    pub async fn send(mut self, job: &mut Job, errand: &mut Errand, ready: Ready) -> Result<(), Stop> {
+    pub async fn send(&mut self, job: &mut Job, errand: &mut Errand, ready: Ready) -> Result<(), Stop> {
         let frozen = job
             .progress
             .frozen
@@ -60,7 +59,7 @@ impl Pass<'_> {
                     let outcome = self.run.end(Status::Completed, message);
                     return self.finish(job, errand, outcome, Tally::default()).await;
                 };
-                (job.message, job.message_row, job.progress) = (response, None, self.run.progress);
+                (job.message, job.message_row, job.progress) = (response, None, self.run.take_progress());
                 return Err(Stop::Again);
             }
             Err(error) => error,
@@ -84,7 +83,7 @@ impl Pass<'_> {
         let pause = match plan {
             Plan::GiveUp => {
                 let frozen = job.progress.frozen.take();
-                (job.progress, errand.failed) = (self.run.progress, Some((failure, message)));
+                (job.progress, errand.failed) = (self.run.take_progress(), Some((failure, message)));
                 job.progress.frozen = frozen;
                 return Err(Stop::Again);
             }
@@ -95,7 +94,7 @@ impl Pass<'_> {
             Plan::WaitForDestination => UNREACHED_PAUSE,
         };
         // The next attempt goes through the leg again, so of this one only the start and the failure are kept.
-        let mut trail = self.run.progress.trail;
+        let mut trail = self.run.take_progress().trail;
         let last = job.progress.trail.steps.last();
         let replaces = last
             .is_some_and(|step| step.error.as_ref() == Some(&failure.cause) && plan == Plan::WaitForDestination)
@@ -104,11 +103,8 @@ impl Pass<'_> {
         trail.push_failure(job.id, &failure);
         (job.progress.trail, job.progress.frozen) = (trail, Some(frozen));
         self.draft.keep(job, Keep::DueAt(now_millis() + pause.as_millis() as i64), Some(failure.to_string()));
-        match self.draft.commit().await {
-            Ok(_) => Ok(()),
-            Err(NotCommitted::Outdated) => Err(Stop::PortRemoved),
-            Err(NotCommitted::Store(error)) => Err(Stop::Failed(error)),
-        }
+        // Another pass would send again, and the only revision that cannot take this change has lost the port.
+        self.commit(errand).await.map_err(|stop| if let Stop::Again = stop { Stop::PortRemoved } else { stop })
     }
 }
 

@@ -50,7 +50,7 @@ pub struct Port {
     /// Whether its outbound leg or its adapter calls `now()`.
     pub reads_clock: bool,
     pub sender: Option<Arc<dyn Sender>>,
-    pub(crate) adapter_type: Option<Name>,
+    pub adapter_type: Option<Name>,
     pub(crate) inbound: Leg,
     pub(crate) outbound: Leg,
     /// The ordering key. A port that is ordered as a whole has an empty one.

@@ -24,6 +24,8 @@ pub struct Filter {
     pub terms: Vec<(String, String)>,
     /// Only held runs with this [`crate::Cause`].
     pub cause: Option<String>,
+    /// Only the runs that started their flows.
+    pub received: bool,
     /// Only runs that some node has in memory.
     pub owned: bool,
     /// Only runs older than this one.
@@ -189,6 +191,7 @@ impl Conditions {
             // Spelled as in the index of held runs, so that it is used.
             all.sql += if filter.statuses.iter().all(|status| status.is_held()) { " AND status <> 0" } else { "" };
         }
+        all.sql += if filter.received { " AND flow_id = r.id" } else { "" };
         all.sql += if filter.owned { " AND owner IS NOT NULL" } else { "" };
         all
     }

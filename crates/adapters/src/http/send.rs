@@ -207,6 +207,18 @@ impl Delivery for Call {
         [self.method.as_str(), " ", self.target.shown()].concat()
     }
 
+    fn settings(&self) -> Vec<(String, String)> {
+        let shown = self.port.hidden.context(&self.headers);
+        let headers = shown.iter().map(|(name, value)| (name.trim_start_matches("Header."), value));
+        let stated = headers.filter(|(name, _)| {
+            !["host", "content-length", "user-agent", "idempotency-key", "traceparent"].contains(name)
+        });
+        stated
+            .chain(self.target.url.query().map(|query| ("?", query)))
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect()
+    }
+
     fn send<'a>(mut self: Box<Self>, attempt: Attempt<'a>) -> BoxFuture<'a, Result<Payload, SendError>> {
         Box::pin(async move {
             let deadline = Instant::now() + self.port.timeout.0;

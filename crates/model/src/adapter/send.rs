@@ -21,6 +21,11 @@ pub trait Delivery: Send {
     /// Where it goes, for tracking. Never a credential.
     fn destination(&self) -> String;
 
+    /// The rest of what was rendered, for dry runs and replay. Never a credential, nor what differs for every run.
+    fn settings(&self) -> Vec<(String, String)> {
+        vec![]
+    }
+
     /// Makes one attempt, within the adapter's own timeout. `Ok` means that the destination has the message for good,
     /// and holds its reply, which may be empty. The future may be dropped at any point.
     fn send<'a>(self: Box<Self>, attempt: Attempt<'a>) -> BoxFuture<'a, Result<Payload, SendError>>;

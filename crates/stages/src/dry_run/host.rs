@@ -1,10 +1,10 @@
 //! What the bus would do for a run, for one flow and with no store.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;
 use model::document::ResponseFrom;
-use model::{Id, Ids, Lineage, Message};
+use model::{Id, Lineage, Message};
 
 use crate::{Host, Port, Surroundings};
 
@@ -13,20 +13,21 @@ pub(super) struct MemoryHost<'a> {
     pub caller: Option<(Id, &'a Port)>,
     pub request: Option<Message>,
     pub response: Option<Message>,
-    ids: Ids,
+    last_id: Cell<Id>,
     republishes: RefCell<HashMap<Id, u64>>,
 }
 
 impl MemoryHost<'_> {
-    pub fn new() -> Self {
-        let ids = Ids::new(0, Id::default());
-        MemoryHost { caller: None, request: None, response: None, ids, republishes: RefCell::default() }
+    pub fn new(now: jiff::Timestamp) -> Self {
+        let last_id = Cell::new(Id::at(now));
+        MemoryHost { caller: None, request: None, response: None, last_id, republishes: RefCell::default() }
     }
 }
 
 impl Host for MemoryHost<'_> {
     fn next_id(&self) -> Id {
-        self.ids.next()
+        self.last_id.update(|last| Id(last.0 + 1));
+        self.last_id.get()
     }
 
     fn count_republish(&self, lineage: &Lineage) -> u64 {

@@ -18,7 +18,7 @@ pub struct DryRun<'a> {
     pub revision: &'a Revision,
     /// The application variables to start with. Those left out have their defaults.
     pub variables: Values,
-    /// What `now()` gives.
+    /// What `now()` gives. Ids count up from it, so the same time gives the same ids and GUIDs.
     pub now: Timestamp,
     /// It stops after this many runs, since all of them are kept in memory.
     pub most_runs: usize,
@@ -62,6 +62,8 @@ pub struct Record {
 
 pub struct Sent {
     pub destination: String,
+    /// What else the adapter rendered, such as headers.
+    pub settings: Vec<(String, String)>,
     pub message: Message,
 }
 
@@ -90,7 +92,8 @@ impl<'a> DryRun<'a> {
     /// runs as if it were started.
     pub fn run(&self, start: Start, replies: Replies) -> Result<Report, String> {
         let report = Report { runs: vec![], answer: None, variables: self.variables.clone(), cut_short: false };
-        let mut driver = Driver { settings: self, replies, host: MemoryHost::new(), queue: VecDeque::new(), report };
+        let mut driver =
+            Driver { settings: self, replies, host: MemoryHost::new(self.now), queue: VecDeque::new(), report };
         driver.start(start)?;
         while let Some(job) = driver.queue.pop_front().filter(|_| !driver.is_full()) {
             driver.work(job);
@@ -186,7 +189,11 @@ impl<'a> Driver<'a, '_> {
                     break run.end(Status::Completed, split.message);
                 }
                 Next::Send(Ready { delivery, message }) => {
-                    let sent = sent.insert(Sent { destination: delivery.destination(), message });
+                    let sent = sent.insert(Sent {
+                        destination: delivery.destination(),
+                        settings: delivery.settings(),
+                        message,
+                    });
                     self.send(&mut run, &job.message, sent)
                 }
             };

@@ -192,13 +192,20 @@ impl<'a> Run<'a> {
     }
 
     pub fn end(&mut self, status: Status, message: Message) -> Outcome {
-        let fresh = Progress::at(self.progress.entry);
-        let progress = std::mem::replace(&mut self.progress, fresh);
+        let progress = self.take_progress();
         Outcome { run: self.id, split_from: None, status, error: None, progress, message, published: None }
     }
 
+    pub fn take_progress(&mut self) -> Progress {
+        let fresh = Progress::at(self.progress.entry);
+        std::mem::replace(&mut self.progress, fresh)
+    }
+
     pub fn step(&mut self, stage: Stage, message: &Message) -> &mut Step {
-        self.progress.trail.push(self.id, stage, message.envelope.message_type.as_ref())
+        let step = self.progress.trail.push(self.id, stage, message.envelope.message_type.as_ref());
+        // Only a dry run has no seed. It shows the variables at every step.
+        step.envelope = self.around.seed.is_nil().then(|| Box::new(message.envelope.clone()));
+        step
     }
 
     pub(crate) fn revision(&self) -> &'a Revision {
