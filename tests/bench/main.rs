@@ -9,9 +9,11 @@
 //! | `BENCH_SECONDS` | 5 | of load in one round |
 //! | `BENCH_ROUNDS` | 3 | the scenarios take turns, and the median round of each is shown |
 //! | `BENCH_BACKLOG` | 1000000 | messages in the `backlog` scenario, at least |
+//! | `BENCH_BATCH` | 500000 | records of 200 bytes in the `batch` scenario |
 //! | `BENCH_TRACKED` | 5000000 | runs in the `search` scenario, at least |
 //! | `BENCH_HELD` | 100000 | runs in the `resume` scenario, at least |
 
+mod batch;
 #[allow(dead_code, unused_imports)]
 #[path = "../e2e/harness/mod.rs"]
 mod harness;
@@ -40,7 +42,8 @@ const SCENARIOS: [(&str, &str); 5] = [
 ];
 /// A scenario that stands alone, the variable that sets its size, and the default.
 type Large = (&'static str, fn(u64), &'static str, u64);
-const LARGE: [Large; 3] = [
+const LARGE: [Large; 4] = [
+    ("batch", batch::run, "BENCH_BATCH", 500_000),
     ("backlog", backlog, "BENCH_BACKLOG", 1_000_000),
     ("search", tracking::search, "BENCH_TRACKED", 5_000_000),
     ("resume", tracking::resume, "BENCH_HELD", 100_000),

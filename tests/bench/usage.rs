@@ -34,7 +34,7 @@ impl Usage {
         self.ticks as f64 * TICK_MICROS / messages as f64
     }
 
-    fn of(pid: u32) -> Usage {
+    pub fn of(pid: u32) -> Usage {
         let (mut usage, pid) = (Usage::default(), pid.to_string());
         for process in fs::read_dir("/proc").unwrap().flatten() {
             let read = |file| fs::read_to_string(process.path().join(file)).unwrap_or_default();

@@ -53,7 +53,8 @@ impl Functions {
     }
 
     pub fn call(&self, name: &str, arguments: &[Value]) -> Result<Value, String> {
-        attempt(self.limits.run_time, 0, |allowance| self.call_within(allowance, name, arguments))
+        let size = arguments.iter().flat_map(Value::items).map(|item| item.to_text().len()).sum();
+        attempt(self.limits.run_time, size, |allowance| self.call_within(allowance, name, arguments))
     }
 
     /// For a map, whose time the call counts towards.

@@ -20,7 +20,7 @@ const MOST_COLUMNS: u32 = 16_384;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Config {
-    /// The worksheet's name, as a template. If left out, the first visible one.
+    /// The worksheet's name, as a template. If left out, the only visible one that is not empty.
     sheet: Option<Text>,
     /// Whether the first row names the columns. On if left out.
     header: Option<bool>,
@@ -80,17 +80,12 @@ fn read_rows(view: &View, sheet: Option<&str>, skip_rows: u32) -> Result<Vec<Row
         }
         _ => return Err("the body is not an .xlsx file".into()),
     }
-    let unreadable = |error: calamine::XlsxError| format!("the workbook cannot be read: {error}");
     let mut workbook = Xlsx::new(Cursor::new(&bytes[..])).map_err(unreadable)?;
-    let sheets = workbook.sheets_metadata();
-    let found = sheets.iter().find(|one| match sheet {
-        Some(name) => one.name.trim().to_lowercase() == name.trim().to_lowercase(),
-        None => one.visible == SheetVisible::Visible && one.typ == calamine::SheetType::WorkSheet,
-    });
-    let name = found.map(|one| one.name.clone()).ok_or_else(|| {
-        let (wanted, names) = (sheet.unwrap_or_default(), sheets.iter().map(|one| one.name.as_str()));
-        format!("the workbook has no worksheet {}; {}", expr::quote(wanted), model::suggest(wanted, names))
-    })?;
+    let name = match sheet {
+        Some(wanted) => Some(named_sheet(&workbook, wanted)?),
+        None => only_sheet(&mut workbook)?,
+    };
+    let Some(name) = name else { return Ok(vec![]) };
     let (mut reader, mut rows, mut size) =
         (workbook.worksheet_cells_reader(&name).map_err(unreadable)?, Vec::<Row>::new(), 0);
     while let Some(cell) = reader.next_cell().map_err(unreadable)? {
@@ -113,6 +108,39 @@ fn read_rows(view: &View, sheet: Option<&str>, skip_rows: u32) -> Result<Vec<Row
         }
     }
     Ok(rows)
+}
+
+fn named_sheet(workbook: &Xlsx<Cursor<&[u8]>>, wanted: &str) -> Result<String, String> {
+    let names = workbook.sheet_names();
+    names.iter().find(|name| name.trim().to_lowercase() == wanted.trim().to_lowercase()).cloned().ok_or_else(|| {
+        let known = model::suggest(wanted, names.iter().map(String::as_str));
+        format!("the workbook has no worksheet {}; {known}", expr::quote(wanted))
+    })
+}
+
+/// The first sheet is often a cover, so of several that hold something none is taken on a guess.
+fn only_sheet(workbook: &mut Xlsx<Cursor<&[u8]>>) -> Result<Option<String>, String> {
+    let mut sheets = workbook.sheets_metadata().to_vec();
+    sheets.retain(|sheet| sheet.visible == SheetVisible::Visible && sheet.typ == calamine::SheetType::WorkSheet);
+    let mut found: Option<String> = None;
+    for sheet in sheets {
+        let mut reader = workbook.worksheet_cells_reader(&sheet.name).map_err(unreadable)?;
+        while let Some(cell) = reader.next_cell().map_err(unreadable)? {
+            if filled(&[text_of(cell.get_value())]) == 0 {
+                continue;
+            }
+            if let Some(first) = found.replace(sheet.name.clone()) {
+                let [first, second] = [&first, &sheet.name].map(|name| expr::quote(name));
+                return Err(format!("the worksheets {first} and {second} both hold something; set `sheet`"));
+            }
+            break;
+        }
+    }
+    Ok(found)
+}
+
+fn unreadable(error: calamine::XlsxError) -> String {
+    format!("the workbook cannot be read: {error}")
 }
 
 impl Row {

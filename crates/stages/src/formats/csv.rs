@@ -47,6 +47,8 @@ pub(crate) struct Rows<'a> {
     at: usize,
     delimiter: u8,
     quote: u8,
+    /// Whether a space follows each delimiter, as it does in files that are typed.
+    spaced: bool,
     /// Those of the row last read.
     pub cells: Vec<Cow<'a, str>>,
 }
@@ -69,7 +71,7 @@ impl Marks {
 
 impl Dialect {
     pub fn open<'a>(&self, text: &'a str) -> Result<Table<'a>, String> {
-        let mut rows = Rows { text, at: 0, delimiter: b',', quote: self.marks.quote, cells: vec![] };
+        let mut rows = Rows { text, at: 0, delimiter: b',', quote: self.marks.quote, spaced: false, cells: vec![] };
         // Excel reads and writes this line.
         let stated = match text[..line_end(text, 0)].trim_end_matches(['\r', '\n']).as_bytes() {
             [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter] => Some(*delimiter),
@@ -89,6 +91,8 @@ impl Dialect {
             return Err(format!("line {line}, the header: {fault}"));
         }
         let header = Header::named(&rows.cells);
+        let spaces = text.as_bytes()[first.range.clone()].windows(2).filter(|pair| *pair == [rows.delimiter, b' ']);
+        rows.spaced = rows.cells.len() > 1 && spaces.count() >= rows.cells.len() - 1;
         if rows.outgrow(&header) {
             let found = expr::quote(text[first.range].trim_end());
             return Err(format!(
@@ -134,7 +138,7 @@ impl<'a> Rows<'a> {
             } else {
                 let rest = &bytes[self.at..];
                 let end = self.at + memchr::memchr3(self.delimiter, b'\n', b'\r', rest).unwrap_or(rest.len());
-                self.cells.push(self.text[self.at..end].into());
+                self.cells.push(self.text[if self.spaced { opening } else { self.at }..end].into());
                 self.at = end;
             }
             match bytes.get(self.at) {

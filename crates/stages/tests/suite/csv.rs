@@ -19,6 +19,7 @@ fn files_as_people_save_them_give_the_clean_rows() {
         format!(",\n{}", CLEAN.replace('\n', ",,\n,,,\n")),
         format!(";;\r\n{}", other(";")),
         other("\t"),
+        other("; "),
         format!("sep=|\n{}", other("|")),
         CLEAN.replace("id,name", "\"id\" , name ").replace("2,", "2, "),
     ];

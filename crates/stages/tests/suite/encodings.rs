@@ -1,20 +1,9 @@
 //! The Decode and Encode stages. Checks against other programs' files are among the end-to-end tests.
 
-use std::io::Write;
-
 use model::Limits;
 use model::adapter::Payload;
 
 use crate::harness::*;
-
-pub fn zip_of(files: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(vec![]));
-    for (name, bytes) in files {
-        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
-        archive.write_all(bytes).unwrap();
-    }
-    archive.finish().unwrap().into_inner()
-}
 
 #[test]
 fn packing_comes_back_whole_or_not_at_all() {

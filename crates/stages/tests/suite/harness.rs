@@ -1,3 +1,4 @@
+use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -103,6 +104,57 @@ pub fn text_of(message: &Message) -> String {
 #[track_caller]
 pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in {text}");
+}
+
+pub fn zip_of(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(vec![]));
+    for (name, bytes) in files {
+        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+/// A workbook as Excel writes it, with an empty sheet first. Style 1 is a date, 2 a date and time, and 3 a time.
+pub fn workbook(rows: &str) -> Vec<u8> {
+    workbook_with_cover("", rows)
+}
+
+pub fn workbook_with_cover(cover: &str, rows: &str) -> Vec<u8> {
+    let main = r#"xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main""#;
+    let kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+    let links = |targets: &[(&str, &str)]| {
+        let link = |(at, (kind, target)): (usize, &(&str, &str))| {
+            format!(r#"<Relationship Id="r{at}" Type="{kinds}/{kind}" Target="{target}"/>"#)
+        };
+        let all: String = targets.iter().enumerate().map(link).collect();
+        format!(
+            r#"<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">{all}</Relationships>"#
+        )
+    };
+    let files = [
+        ("_rels/.rels", links(&[("officeDocument", "xl/workbook.xml")])),
+        ("xl/_rels/workbook.xml.rels", links(&[("worksheet", "worksheets/a.xml"), ("worksheet", "worksheets/b.xml")])),
+        (
+            "xl/workbook.xml",
+            format!(
+                r#"<workbook {main} xmlns:r="{kinds}"><sheets><sheet name="Notes" sheetId="1" r:id="r0"/><sheet name="Prices" sheetId="2" r:id="r1"/></sheets></workbook>"#
+            ),
+        ),
+        (
+            "xl/styles.xml",
+            format!(
+                r#"<styleSheet {main}><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="22"/><xf numFmtId="21"/></cellXfs></styleSheet>"#
+            ),
+        ),
+        (
+            "xl/sharedStrings.xml",
+            format!("<sst {main}><si><t>id</t></si><si><r><t>Zo</t></r><r><t>ë</t></r></si></sst>"),
+        ),
+        ("xl/worksheets/a.xml", format!("<worksheet {main}><sheetData>{cover}</sheetData></worksheet>")),
+        ("xl/worksheets/b.xml", format!("<worksheet {main}><sheetData>{rows}</sheetData></worksheet>")),
+    ];
+    zip_of(&files.each_ref().map(|(name, text)| (*name, text.as_bytes())))
 }
 
 impl App {

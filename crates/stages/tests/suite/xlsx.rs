@@ -1,43 +1,4 @@
-use crate::encodings::zip_of;
 use crate::harness::*;
-
-/// A workbook as Excel writes it, with a hidden sheet first. Style 1 is a date, 2 a date and time, and 3 a time.
-fn workbook(rows: &str) -> Vec<u8> {
-    let main = r#"xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main""#;
-    let kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
-    let links = |targets: &[(&str, &str)]| {
-        let link = |(at, (kind, target)): (usize, &(&str, &str))| {
-            format!(r#"<Relationship Id="r{at}" Type="{kinds}/{kind}" Target="{target}"/>"#)
-        };
-        let all: String = targets.iter().enumerate().map(link).collect();
-        format!(
-            r#"<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">{all}</Relationships>"#
-        )
-    };
-    let files = [
-        ("_rels/.rels", links(&[("officeDocument", "xl/workbook.xml")])),
-        ("xl/_rels/workbook.xml.rels", links(&[("worksheet", "worksheets/a.xml"), ("worksheet", "worksheets/b.xml")])),
-        (
-            "xl/workbook.xml",
-            format!(
-                r#"<workbook {main} xmlns:r="{kinds}"><sheets><sheet name="Notes" state="hidden" sheetId="1" r:id="r0"/><sheet name="Prices" sheetId="2" r:id="r1"/></sheets></workbook>"#
-            ),
-        ),
-        (
-            "xl/styles.xml",
-            format!(
-                r#"<styleSheet {main}><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="22"/><xf numFmtId="21"/></cellXfs></styleSheet>"#
-            ),
-        ),
-        (
-            "xl/sharedStrings.xml",
-            format!("<sst {main}><si><t>id</t></si><si><r><t>Zo</t></r><r><t>ë</t></r></si></sst>"),
-        ),
-        ("xl/worksheets/a.xml", format!("<worksheet {main}><sheetData/></worksheet>")),
-        ("xl/worksheets/b.xml", format!("<worksheet {main}><sheetData>{rows}</sheetData></worksheet>")),
-    ];
-    zip_of(&files.each_ref().map(|(name, text)| (*name, text.as_bytes())))
-}
 
 const TABLE: &str = r#"
     <row r="3"><c r="B3" t="s"><v>0</v></c><c r="C3" t="inlineStr"><is><t>value </t></is></c><c r="D3" s="1"/></row>
@@ -67,6 +28,7 @@ fn cells_are_the_text_that_a_person_sees() {
         assert_eq!(reader("skip_rows: 1, sheet: prices").one(titled), rows.to_string());
     }
     assert_eq!(reader("sheet: Notes").one(workbook(TABLE)), "[]");
+    reader("").fails(workbook_with_cover(TABLE, TABLE), r#""Notes" and "Prices" both hold something; set `sheet`"#);
     reader("sheet: Price").fails(workbook(TABLE), "did you mean `Prices`?");
     reader("").fails(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "an old .xls file, or has a password");
     reader("").fails("id,value", "not an .xlsx file");
