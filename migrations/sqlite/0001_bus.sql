@@ -55,6 +55,20 @@ CREATE TABLE messages (
     body         BLOB NOT NULL
 ) STRICT;
 
+-- What follows the first 4 MiB of a body. `total` is the size of all of it.
+CREATE TABLE message_parts (
+    message_id INTEGER NOT NULL,
+    start      INTEGER NOT NULL,
+    total      INTEGER NOT NULL,
+    bytes      BLOB NOT NULL,
+    PRIMARY KEY (message_id, start)
+) STRICT;
+
+CREATE TRIGGER remove_message_parts AFTER DELETE ON messages WHEN length(old.body) = 4194304
+BEGIN
+    DELETE FROM message_parts WHERE message_id = old.id;
+END;
+
 -- Runs that are waiting or held.
 CREATE TABLE pending (
     id           INTEGER PRIMARY KEY,

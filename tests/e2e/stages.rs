@@ -44,6 +44,23 @@ fn a_kill_in_the_middle_of_a_split_neither_loses_nor_repeats_an_item() {
 }
 
 #[test]
+fn a_body_that_is_stored_in_parts_comes_back_whole() {
+    let wharf = Wharf::serve(
+        "
+        ports:
+          In: { type: receive, adapter: $IN, adapter_message_type: Failed }
+          Out: { type: send, state: stopped, ordered: true, subscription: 'true', adapter: { use: http, url: $DEST/out } }",
+    );
+    let bodies =
+        [4 << 20, (8 << 20) + 1].map(|size| (0..=250).collect::<Vec<u8>>().repeat(size / 251 + 1)[..size].to_vec());
+    bodies.iter().for_each(|body| drop(wharf.post(body).expect(202)));
+    wharf.restart();
+    assert!(wharf.body_of(&wharf.run("port=Out")).body == bodies[1]);
+    wharf.command("/applications/Shop/ports/Out/start");
+    assert!(wharf.destination.wait("/out", 2).into_iter().map(|request| request.body).eq(bodies));
+}
+
+#[test]
 fn a_bad_item_is_held_alone_and_resumes_past_the_split() {
     let wharf = Wharf::serve(
         "

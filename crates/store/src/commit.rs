@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 use model::{Id, Status};
 
 use crate::causes::cause_of;
+use crate::parts::PART;
 use crate::sql::{Args, Transaction, args, to_json};
 use crate::{Change, Due, Error, Key, Page, PortId, Receipt, Result, RunInfo, Writer, now_millis};
 
@@ -138,10 +139,16 @@ impl Transaction<'_> {
         self.execute_rows(sql, Args::default, &unneeded, |args, id| args.with(*id)).await?;
         let sql =
             "INSERT INTO messages (id, first_run, last_run, envelope, content_type, body) VALUES {(?, ?, ?, ?, ?, ?)}";
-        self.execute_rows(sql, Args::default, &all(changes, |change| &change.messages), |args, row| {
-            with_body(args.with(row.id).with(row.runs.0).with(row.runs.1).with(&row.envelope), &row.body)
+        let messages = all(changes, |change| &change.messages);
+        self.execute_rows(sql, Args::default, &messages, |args, row| {
+            let (args, bytes) =
+                (args.with(row.id).with(row.runs.0).with(row.runs.1).with(&row.envelope), row.body.bytes());
+            args.with(row.body.content_type().map(|text| text.as_str())).with(&bytes[..bytes.len().min(PART)])
         })
         .await?;
+        for row in messages {
+            self.add_parts(row.id, row.body.bytes()).await?;
+        }
 
         let sql = "INSERT INTO finished (id, port_id, status, flow_id, parent_id, message_type, error, terms, steps)
                    VALUES {(?, ?, ?, ?, ?, ?, ?, ?, ?)}";

@@ -11,6 +11,7 @@ mod causes;
 mod change;
 mod commit;
 mod open;
+mod parts;
 mod records;
 mod retention;
 mod search;

@@ -5,6 +5,7 @@ use model::{Body, Envelope, Id, Message, Name, Progress, Status, Trail};
 use sqlx::{AssertSqlSafe, SqliteConnection};
 
 use crate::blocks::Ranges;
+use crate::parts;
 use crate::sql::{Arg, Args, Row, args, fetch};
 use crate::{Result, RunInfo, Store, Terms};
 
@@ -105,12 +106,17 @@ impl Store {
 
     /// The message that a waiting or held run will go on with.
     pub async fn pending_message(&self, run: Id) -> Result<Option<Message>> {
-        let sql = "SELECT content_type, body, envelope FROM pending JOIN messages ON messages.id = message_id WHERE pending.id = ?";
-        fetch(&self.readers, sql, args![run])
-            .await?
-            .first()
-            .map(|row| Ok(Message { body: row.body(0)?, envelope: row.json(2)? }))
-            .transpose()
+        let sql =
+            "SELECT content_type, body, envelope, message_id FROM pending JOIN messages ON messages.id = message_id
+                   WHERE pending.id = ?";
+        // One transaction, so that the parts cannot go between the reads.
+        let mut reading = self.readers.begin().await?;
+        let Some(row) = fetch(&mut *reading, sql, args![run]).await?.pop() else { return Ok(None) };
+        let mut body = row.body(0)?;
+        if body.bytes().len() == parts::PART {
+            body = parts::whole(&mut reading, row.id(3)?, &body).await?;
+        }
+        Ok(Some(Message { body, envelope: row.json(2)? }))
     }
 
     /// The body at a step, with its envelope if it entered a leg there.

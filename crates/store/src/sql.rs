@@ -33,7 +33,7 @@ pub(crate) struct Row(SqliteRow);
 pub(crate) struct Statements(HashMap<(usize, usize), Arc<str>>);
 
 pub(crate) struct Transaction<'a> {
-    inner: sqlx::SqliteTransaction<'a>,
+    pub inner: sqlx::SqliteTransaction<'a>,
     statements: &'a mut Statements,
     pub lease: i64,
 }

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use model::{Body, Id, Message, Progress};
 
+use crate::parts;
 use crate::sql::{Args, Row, Transaction, args};
 use crate::{Key, Pending, PortId, Result, RunInfo, Terms, Writer, now_millis};
 
@@ -73,6 +74,11 @@ impl Transaction<'_> {
         let rows = self.fetch_rows(sql, || args![lease], ids, |args, id| args.with(*id)).await?;
         let mut found =
             rows.into_iter().map(|row| Ok((row.id(0)?, row.taken()?))).collect::<Result<HashMap<_, _>>>()?;
+        for Taken { row, message, .. } in found.values_mut() {
+            if let Some(id) = row.message.filter(|_| message.body.bytes().len() == parts::PART) {
+                message.body = parts::whole(&mut self.inner, id, &message.body).await?;
+            }
+        }
         Ok(ids.iter().filter_map(|id| found.remove(id)).collect())
     }
 }
