@@ -107,14 +107,26 @@ test.describe(() => {
     const editors = [
       ...Object.keys(artifacts),
       'message_types/Order',
-      'maps/OrderToInvoice',
+
       'constants/ReviewAbove',
       'ports/WebOrders',
       'ports/Quotes?tab=response',
-      ...['solicit', 'exceptions', 'delivery'].map((tab) => `ports/Invoicing?tab=${tab}`),
+      ...['exceptions', 'delivery'].map((tab) => `ports/Invoicing?tab=${tab}`),
     ];
     for (const address of [...editors.map((path) => path.replace('/', '/Orders/')), ...PAGES.toReversed()])
       await visit(page, address, 'full');
+
+    await visit(page, 'ports/Orders/Invoicing?tab=solicit', 'full');
+    await button(page, 'Use the latest').click();
+    await expect(page.getByRole('group', { name: 'What would happen' })).toContainText('unit_price');
+    await inspect(page, 'full port trial');
+    await visit(page, 'maps/Orders/OrderToInvoice', 'full');
+    await field(page, 'Code').fill('{"id": {{Promoted.Id}}, "total": {{Promoted.Total * 1.25}}}');
+    await expect(field(page, 'Result of the map')).toBeVisible();
+    await button(page, 'Replay').click();
+    await inspect(page, 'full replay');
+    await button(page, 'Close').click();
+    await button(page, 'Discard').click();
 
     await page.keyboard.press('Control+K');
     await page.getByRole('combobox', { name: /promoted value/ }).fill('4711');

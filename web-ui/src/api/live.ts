@@ -41,6 +41,8 @@ export function useEvents(enabled: boolean): boolean {
 export const useLive = () =>
   useQuery<Api['LiveApplication'][]>({ queryKey: ['live'], queryFn: skipToken, meta: { trial: true } }).data;
 
+export const useLiveApplication = (name: string) => useLive()?.find((one) => one.application === name);
+
 /** The ports of the Selected Application, or of all. Undefined until the first event. */
 export function useLivePorts(): LivePort[] | undefined {
   const selected = useSelectedApplication();

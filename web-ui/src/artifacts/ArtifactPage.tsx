@@ -9,6 +9,7 @@ import { FormContext } from '../forms/form';
 import { LeaveWarning, SaveButtons, SaveTrouble } from '../forms/Saving';
 import { artifactPath, Link, useNavigation, usePathParams, useQueryParams, type Search } from '../shell/navigation';
 import { NotFound } from '../shell/Shell';
+import { ReplayButton } from '../trials/Replay';
 import { announce } from '../ui/Dialog';
 import { Loaded } from '../ui/Loaded';
 import { Page } from '../ui/Page';
@@ -89,6 +90,7 @@ function Editor({
         }
         actions={
           <>
+            {dirty && draft.form.valid && <ReplayButton application={app} document={() => draft.form.document} />}
             <SaveButtons draft={draft} dirty={dirty} isNew={!existing} onSave={() => save(done)} />
             {existing && <ArtifactMenu stored={stored} section={section} name={existing} dirty={dirty} />}
           </>

@@ -1,10 +1,11 @@
 import { Stack } from '@mantine/core';
 import { Check, Plus } from 'lucide-react';
-import { useMemo } from 'react';
+import { useEffect, useEffectEvent, useMemo, useState } from 'react';
 import { CodeEditor } from '../code/CodeEditor';
 import type { MessageType } from '../document/types';
 import { useForm } from '../forms/form';
-import { useSample } from '../trials/useSample';
+import { keepSample, useKeptSample } from '../trials/useSample';
+import { LatestButton } from '../trials/SampleInput';
 import { Notice } from '../ui/Notice';
 import { Card } from '../ui/Page';
 import { jsonValues, xmlValues, type SampleValue } from './sampleValues';
@@ -12,7 +13,12 @@ import { jsonValues, xmlValues, type SampleValue } from './sampleValues';
 export function PromotionSample() {
   const form = useForm();
   const { format, namespaces, promotions = {} } = form.get([]) as MessageType;
-  const [sample, setSample] = useSample(form.document.application, form.name);
+  const [typed, setSample] = useState<string>();
+  const kept = useKeptSample(form.document.application, form.name);
+  const sample = typed ?? kept;
+  // Only when the form closes is the name settled that the sample belongs to.
+  const keep = useEffectEvent(() => keepSample(form.document.application, form.name, sample));
+  useEffect(() => () => keep(), []);
   const read = useMemo((): { values: SampleValue[]; namespaces?: Record<string, string>; error?: string } => {
     try {
       if (sample.trim() === '') return { values: [] };
@@ -36,7 +42,14 @@ export function PromotionSample() {
     }
   };
   return (
-    <Card title="Promote from a sample">
+    <Card
+      title="Promote from a sample"
+      actions={
+        form.saved([]) !== undefined && (
+          <LatestButton application={form.document.application} messageType={form.name} onFound={setSample} />
+        )
+      }
+    >
       <Stack gap="sm">
         <CodeEditor
           label="Sample message"

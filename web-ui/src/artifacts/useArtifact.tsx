@@ -14,7 +14,9 @@ export function useArtifact(stored: Stored, section: Section, existing?: string,
   const [typed, setTyped] = useState('');
   const app = stored.document.application;
   const wanted = typed.trim();
-  const nameProblem = existing ? undefined : problemOfName(wanted, stored.document, section);
+  // Once it is sent, the one that has its name is itself. If someone else was quicker, the save finds the conflict.
+  const [sent, setSent] = useState<string>();
+  const nameProblem = existing || wanted === sent ? undefined : problemOfName(wanted, stored.document, section);
   // The rest of the form is checked while the name is still wanting.
   const name = existing ?? (nameProblem ? 'Unnamed' : wanted);
   const { fresh } = KINDS[section];
@@ -35,12 +37,16 @@ export function useArtifact(stored: Stored, section: Section, existing?: string,
         body: getIn(document, [section, name]),
       }),
   });
-  const shown = (wanted !== '' || draft.attempted) && !draft.saving;
+  const shown = wanted !== '' || draft.attempted;
   return {
     draft,
     name,
     dirty: draft.dirty || wanted !== '',
-    save: (onSaved: () => void) => (nameProblem ? draft.markAttempted() : draft.save(onSaved)),
+    save: (onSaved: () => void) => {
+      if (nameProblem) return draft.markAttempted();
+      setSent(wanted);
+      draft.save(onSaved);
+    },
     nameField: !existing && (
       <TextInput
         label="Name"

@@ -1,35 +1,26 @@
 import { Button } from '@mantine/core';
-import { useQueries } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import { Bell, CircleCheck } from 'lucide-react';
 import { useDocumentsInView, useNamesInView } from '../api/applications';
 import { api, data, type Api } from '../api/client';
 import { useMay } from '../api/session';
 import { NoApplications } from '../applications/NoApplications';
 import type { Port } from '../document/types';
-import { artifactPath, Link } from '../shell/navigation';
+import { artifactPath, Link, useSelectedApplication } from '../shell/navigation';
 import { Empty } from '../ui/Empty';
 import { Loaded } from '../ui/Loaded';
 import { Page } from '../ui/Page';
 import { Rows, useApplicationColumn } from '../ui/Rows';
 import { Time } from '../ui/Status';
 
-type Alert = Api['Alert'] & { application: string };
+type Alert = Api['OpenAlert'];
 
 export function useAlerts() {
-  return useQueries({
-    queries: useNamesInView().map((application) => ({
-      queryKey: ['alerts', application],
-      queryFn: async () =>
-        (await data(api.GET('/api/v1/alerts', { params: { query: { application } } }))).items.map((alert): Alert => ({
-          ...alert,
-          application,
-        })),
-      refetchInterval: 5000,
-    })),
-    combine: (results) => ({
-      data: results.every((one) => one.data) ? results.flatMap((one) => one.data ?? []) : undefined,
-      error: results.find((one) => one.error)?.error,
-    }),
+  const application = useSelectedApplication();
+  return useQuery({
+    queryKey: ['alerts', application],
+    queryFn: async () => (await data(api.GET('/api/v1/alerts', { params: { query: { application } } }))).items,
+    refetchInterval: 5000,
   });
 }
 

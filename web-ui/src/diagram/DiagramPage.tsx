@@ -7,7 +7,7 @@ import { Background, Controls, ReactFlow, useReactFlow } from '@xyflow/react';
 import { Plus, Workflow } from 'lucide-react';
 import { useEffect, useMemo, useState } from 'react';
 import { applicationQuery } from '../api/applications';
-import { countRuns, useLive } from '../api/live';
+import { countRuns, useLiveApplication } from '../api/live';
 import { useMay } from '../api/session';
 import { OneApplication } from '../applications/OneApplication';
 import { namesIn, type Application } from '../document/types';
@@ -60,7 +60,9 @@ function Diagram({ app }: { app: string }) {
 }
 
 function Canvas({ document }: { document: Application }) {
-  const { nodes, edges } = useMemo(() => layOut(document, []), [document]);
+  // A type that a script or template chooses is known only once it has been published.
+  const published = Object.keys(useLiveApplication(document.application)?.message_types ?? {}).join('/');
+  const { nodes, edges } = useMemo(() => layOut(document, published.split('/')), [document, published]);
   const active = useActivePorts(document.application);
   return (
     <div className="card diagram">
@@ -104,7 +106,7 @@ function Refit({ nodes }: { nodes: number }) {
 
 /** The ports that have completed a run in the last few seconds. */
 function useActivePorts(application: string): Set<string> {
-  const ports = useLive()?.find((one) => one.application === application)?.ports ?? [];
+  const ports = useLiveApplication(application)?.ports ?? [];
   const counts = new Map(ports.map((port) => [port.name, countRuns([port], 'completed')]));
   const [earlier, setEarlier] = useState([counts, counts]);
   useInterval(() => setEarlier(([, last]) => [last ?? counts, counts]), ACTIVE_FOR / 2, { autoInvoke: true });

@@ -51,7 +51,7 @@ export function layOut(document: Application, published: string[]): { nodes: Nod
     ...types.map((name, at) => ({
       id: `type/${name}`,
       type: 'messageType',
-      data: { application, name, format: document.message_types?.[name]?.format },
+      data: { application, name },
       ...TYPE,
       position: {
         x: BUS.x + (BUS.width - TYPE.width) / 2,

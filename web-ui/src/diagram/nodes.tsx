@@ -1,7 +1,7 @@
 import { Handle, Position, type Node, type NodeProps } from '@xyflow/react';
 import { FileType } from 'lucide-react';
 import type { Api } from '../api/client';
-import { countRuns, useLive } from '../api/live';
+import { countRuns, useLiveApplication } from '../api/live';
 import { describeAdapter, describePort } from '../document/ports';
 import type { Port } from '../document/types';
 import { artifactPath, Link } from '../shell/navigation';
@@ -9,8 +9,6 @@ import { compact } from '../ui/format';
 import { Health } from '../ui/Status';
 
 type Props<T> = NodeProps<Node<T & { application: string; name: string }>>;
-
-const useLiveApplication = (name: string) => useLive()?.find((one) => one.application === name);
 
 const handles = (
   <>
@@ -61,7 +59,8 @@ export function PortNode({ data: { application, name, port } }: Props<{ port: Po
   );
 }
 
-export function TypeNode({ data: { application, name, format } }: Props<{ format?: string }>) {
+export function TypeNode({ data: { application, name } }: Props<unknown>) {
+  const published = useLiveApplication(application)?.message_types[name] ?? 0;
   return (
     <div className="type-node nopan" role="group" aria-label={`Message Type ${name}`}>
       {handles}
@@ -69,8 +68,14 @@ export function TypeNode({ data: { application, name, format } }: Props<{ format
       <Link className="node-name clip" to={artifactPath('message_types', application, name)}>
         {name}
       </Link>
-      <Link className="pill" data-tone="plain" to="/tracking" search={{ app: application, message_type: name }}>
-        {format}
+      <Link
+        className="pill"
+        data-tone="plain"
+        to="/tracking"
+        search={{ app: application, message_type: name }}
+        title="Published since the server started"
+      >
+        {compact(published)}
       </Link>
     </div>
   );

@@ -5,7 +5,10 @@ import { useState } from 'react';
 import { api, data, ifMatch } from '../api/client';
 import { useMay } from '../api/session';
 import { OneApplication } from '../applications/OneApplication';
+import { parseExactly } from '../document/json';
+import type { Application } from '../document/types';
 import { Link, useNavigation, useQueryParams } from '../shell/navigation';
+import { ReplayButton } from '../trials/Replay';
 import { announce, Dialog } from '../ui/Dialog';
 import { Loaded } from '../ui/Loaded';
 import { Card, Page } from '../ui/Page';
@@ -94,6 +97,10 @@ function Revision({ app, number, current }: { app: string; number: number; curre
   const [asking, setAsking] = useState(false);
   const withCurrent = useQueryParams().compare === 'current' && number !== current;
   const mayChange = useMay()('contribute', app) && number !== current;
+  const read = async () =>
+    parseExactly(
+      await data(api.GET(`${REVISIONS}/{number}`, { params: { path: { app, number } }, parseAs: 'text' })),
+    ) as Application;
   const rollBack = () =>
     data(api.POST(`${REVISIONS}/{number}/rollback`, { params: { path: { app, number }, header: ifMatch(current) } }));
   const done = ({ revision }: { revision: number }) => {
@@ -107,6 +114,7 @@ function Revision({ app, number, current }: { app: string; number: number; curre
       title={`Revision ${number}`}
       actions={
         <Group gap={6}>
+          {mayChange && <ReplayButton application={app} document={read} height={28} />}
           {mayChange && (
             <Button h={28} leftSection={<Undo2 size={14} />} onClick={() => setAsking(true)}>
               Roll back

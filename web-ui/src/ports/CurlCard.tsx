@@ -2,7 +2,7 @@ import { useCatalogue } from '../api/applications';
 import { same } from '../document/json';
 import type { Port } from '../document/types';
 import { useForm } from '../forms/form';
-import { useSample } from '../trials/useSample';
+import { useKeptSample } from '../trials/useSample';
 import { CopyLine } from '../ui/CopyLine';
 import { Card } from '../ui/Page';
 import { curlLine } from './curl';
@@ -10,7 +10,7 @@ import { curlLine } from './curl';
 export function CurlCard() {
   const form = useForm();
   const port = form.get([]) as Port;
-  const [sample] = useSample(form.document.application, port.adapter_message_type);
+  const sample = useKeptSample(form.document.application, port.adapter_message_type);
   // A server that listens on every address does not know its own name.
   const origin = useCatalogue().http_url.replace(/\/\/(0\.0\.0\.0|\[::\])/, `//${location.hostname}`);
   if (port.type !== 'receive' || port.adapter?.use !== 'http' || !port.adapter.path) return null;

@@ -102,7 +102,7 @@ export function PortForm({ schema, nameField }: { schema: Schema; nameField: Rea
       </Tabs>
       <aside aria-label="Try it">
         <CurlCard />
-        <PortTrial />
+        {!form.readOnly && <PortTrial />}
       </aside>
     </div>
   );

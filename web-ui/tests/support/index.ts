@@ -13,9 +13,12 @@ export const test = base.extend<{ command: 'serve' | 'demo'; server: Server }>({
       if (message.type() === 'error' && !message.text().startsWith('Failed to load resource'))
         faults.push(message.text());
     });
-    await server.start(command);
-    await run(server);
-    await server.remove();
+    try {
+      await server.start(command);
+      await run(server);
+    } finally {
+      await server.remove();
+    }
     expect(faults).toEqual([]);
   },
 });
