@@ -27,7 +27,8 @@ public class Timing {
             byte[] input = Files.readAllBytes(Path.of(arguments[at]));
             ByteArrayOutputStream output = new ByteArrayOutputStream();
             round(sheet, input, output, 0);
-            warm(sheet, input, output, warmUp);
+            // Later inputs run code that the first one has already had compiled.
+            warm(sheet, input, output, at == 3 ? warmUp : warmUp / 5);
             double[] rounds = new double[seconds > 0 ? ROUNDS : 0];
             for (int index = 0; index < rounds.length; index++) {
                 rounds[index] = round(sheet, input, output, seconds / ROUNDS);
@@ -42,10 +43,14 @@ public class Timing {
     static void warm(XsltExecutable sheet, byte[] input, ByteArrayOutputStream output, double limit) throws Exception {
         CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
         long start = System.nanoTime();
-        for (int quiet = 0; quiet < 2 && System.nanoTime() - start < limit * 1e9;) {
+        int quiet = 0;
+        while (quiet < 2 && System.nanoTime() - start < limit * 1e9) {
             long before = compiler.getTotalCompilationTime();
             round(sheet, input, output, 1);
             quiet = compiler.getTotalCompilationTime() - before < 50 ? quiet + 1 : 0;
+        }
+        if (limit > 0 && quiet == 0) {
+            System.err.println("The JVM was still compiling after its warm-up on " + input.length + " bytes.");
         }
     }
 

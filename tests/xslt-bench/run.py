@@ -22,9 +22,9 @@ HERE = Path(__file__).resolve().parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parents[1] / "target"))
 WORK = TARGET / "xslt-bench"
 SIZES = {"1 KB": 1_000, "100 KB": 100_000, "10 MB": 10_000_000}
-# Seconds for each input. Saxon's warm-up ends sooner, once the JVM has finished compiling its code.
-WARM_UP = {"saxon": "40", "wharf": "0.2"}
-SECONDS = os.environ.get("BENCH_SECONDS", "1.5")
+# Seconds. Saxon's warm-up ends sooner, once the JVM has finished compiling its code.
+WARM_UP = {"saxon": os.environ.get("BENCH_WARM_UP", "60"), "wharf": "0.2"}
+SECONDS = os.environ.get("BENCH_SECONDS", "1")
 COMMANDS = {
     "saxon": ["java", "-XX:+UseParallelGC", "-Xms2g", "-cp", f"{WORK}/jars/*:{WORK}", "Timing"],
     "wharf": [str(TARGET / "release/examples/timing")],
@@ -42,7 +42,7 @@ def main(arguments: list[str]) -> int:
         files = [Path(name) for name in arguments[2:]]
         for side in COMMANDS:
             run(side, Path(arguments[1]), files, "0", "0")
-        different = [file.name for index, file in enumerate(files) if not same_output(index)]
+        different = [file.name for index, file in enumerate(files) if not same_output(Path(arguments[1]), index)]
         print(f"{len(files) - len(different)} of {len(files)} outputs are the same", *different)
         return int(bool(different))
     sheets = sorted([*HERE.glob("stylesheets/*.xsl"), *WORK.glob("*.xsl")], key=lambda sheet: sheet.stem)
@@ -56,13 +56,12 @@ def benchmark(sheets: list[Path]) -> int:
     for sheet in sheets:
         saxon, wharf = (run(side, sheet, files, WARM_UP[side], SECONDS) for side in COMMANDS)
         for index, size in enumerate(SIZES):
-            if not same_output(index):
-                print(f"{sheet.stem} at {size}: the outputs in {WORK} differ")
-                return 1
             ratios.append(saxon[index] / wharf[index])
             print(f"| {sheet.stem} | {size} | {saxon[index]:,.1f} | {wharf[index]:,.1f} | {ratios[-1]:.1f} |", flush=True)
-    print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}, lowest {min(ratios):.2f}")
-    return 0
+    print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}, lowest {min(ratios):.2f}", flush=True)
+    different = [f"{sheet.stem}-{index}" for sheet in sheets for index in range(len(SIZES)) if not same_output(sheet, index)]
+    print(f"These outputs in {WORK} differ: {different}" if different else "All outputs are the same")
+    return int(bool(different))
 
 
 def prepare() -> None:
@@ -78,13 +77,13 @@ def prepare() -> None:
 
 
 def run(side: str, sheet: Path, files: list[Path], warm_up: str, seconds: str) -> list[float]:
-    pairs = [str(path) for index, file in enumerate(files) for path in (file, WORK / f"{index}.{side}")]
+    pairs = [str(path) for index, file in enumerate(files) for path in (file, WORK / f"{sheet.stem}-{index}.{side}")]
     printed = subprocess.check_output([*COMMANDS[side], warm_up, seconds, str(sheet), *pairs], text=True)
     return [float(line) for line in printed.split()]
 
 
-def same_output(index: int) -> bool:
-    saxon, wharf = ((WORK / f"{index}.{side}").read_bytes() for side in COMMANDS)
+def same_output(sheet: Path, index: int) -> bool:
+    saxon, wharf = ((WORK / f"{sheet.stem}-{index}.{side}").read_bytes() for side in COMMANDS)
     return saxon == wharf or canonical(saxon) == canonical(wharf)
 
 
