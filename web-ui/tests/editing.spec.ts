@@ -72,6 +72,8 @@ test('an export imports again, and a rename follows through', async ({ page, ser
   await field(page, 'Application file').fill(exported.replace('Folder: invoices', 'Folder: 1.10'));
   await expect(dialog(page, /Import/).locator('.diff')).toHaveText(['-invoices+1.10']);
   await button(dialog(page, /Import/), 'Import').click();
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText('Flow diagram');
+  await openPage(page, 'Message Types');
   await link(page, 'Invoice').click();
   await button(page, 'More actions').click();
   await page.getByRole('menuitem', { name: 'Rename' }).click();

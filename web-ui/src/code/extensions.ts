@@ -30,31 +30,7 @@ const colours = HighlightStyle.define([
   { tag: [tags.comment, tags.angleBracket, tags.processingInstruction], color: 'var(--dim)' },
 ]);
 
-/** Left to type over coloured text, Chromium copies its look into an inline style, which the policy refuses. */
-const typingOver = EditorView.domEventHandlers({
-  beforeinput(event, view) {
-    const [range] = event.getTargetRanges();
-    if (event.inputType !== 'insertText' || !event.data || !range || range.collapsed || view.state.readOnly)
-      return false;
-    const [from, to] = [
-      view.posAtDOM(range.startContainer, range.startOffset),
-      view.posAtDOM(range.endContainer, range.endOffset),
-    ];
-    // A long text is only partly in the page, so the editor's own selection can reach further.
-    const { main } = view.state.selection;
-    const replaced = main.from <= from && main.to >= to ? { from: main.from, to: main.to } : { from, to };
-    const insert = view.state.toText(event.data);
-    view.dispatch({
-      changes: { ...replaced, insert },
-      selection: { anchor: replaced.from + insert.length },
-      userEvent: 'input.type',
-    });
-    return true;
-  },
-});
-
 export const common: Extension = [
-  typingOver,
   EditorView.cspNonce.of(nonce),
   EditorView.lineWrapping,
   history(),

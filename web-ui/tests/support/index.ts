@@ -10,9 +10,16 @@ export const test = base.extend<{ command: 'serve' | 'demo'; server: Server }>({
     const [server, faults] = [new Server(), [] as string[]];
     page.on('pageerror', (error) => faults.push(error.stack ?? error.message));
     page.on('console', (message) => {
-      if (message.type() === 'error' && !message.text().startsWith('Failed to load resource'))
+      if (message.type() === 'error' && !/^(Failed to load resource|Applying inline style)/.test(message.text()))
         faults.push(message.text());
     });
+    await page.addInitScript(() =>
+      addEventListener('securitypolicyviolation', ({ effectiveDirective, sourceFile }) => {
+        // Chromium itself tries a style attribute when coloured text is typed over. The editor redraws the line anyway.
+        const byBrowser = effectiveDirective === 'style-src-attr' && !sourceFile.endsWith('.js');
+        if (!byBrowser) console.error(`${sourceFile} broke ${effectiveDirective}`);
+      }),
+    );
     try {
       await server.start(command);
       await run(server);
