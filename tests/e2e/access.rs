@@ -220,3 +220,25 @@ fn changes_resumes_and_body_views_are_audited_and_tokens_end() {
     call(&wharf, &format!("Bearer {}", expired["token"].as_str().unwrap()), "GET", "/api/v1/session", &Value::Null)
         .expect(401);
 }
+
+#[test]
+fn the_first_start_prints_a_password_once_and_keeps_it_out_of_the_json_log() {
+    let wharf = Wharf::prepare(SHOP, "", Destination::down());
+    let start = || {
+        let (printed, log) = (wharf.path("printed"), wharf.path("log"));
+        let mut command = std::process::Command::new(BIN);
+        command.args(["serve", "--admin-listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"]);
+        command.current_dir(wharf.home.path()).env("WHARF_LOG_FORMAT", "json").env_remove("WHARF_ADMIN_PASSWORD");
+        command.stdout(std::fs::File::create(&printed).unwrap()).stderr(std::fs::File::create(log).unwrap());
+        let server = Killed(command.spawn().unwrap());
+        let line = eventually("the log", || serde_json::from_str::<Value>(wharf.log().lines().last()?).ok());
+        let url = line["message"].as_str().unwrap().split([' ', ',']).find(|word| word.contains("://")).unwrap();
+        (server, format!("{url}/auth/login"), std::fs::read_to_string(printed).unwrap())
+    };
+    let first = start().2;
+    let password = first.split_once("password ").unwrap().1.split('.').next().unwrap();
+    assert!(!wharf.log().contains(password));
+    let (_server, url, printed) = start();
+    assert_eq!(printed, "");
+    wharf.call("POST", &url, &[], json!({"username": "admin", "password": password}).to_string()).unwrap().expect(200);
+}
