@@ -10,7 +10,7 @@ FIELDS = "Number Date Currency Name Street City Country Sku Description Category
 
 
 def orders(size: int) -> str:
-    """A seeded batch of orders of about `size` bytes."""
+    """A seeded batch of whole orders, of about `size` bytes or else the next size up."""
     rng = random.Random(size)
     parts = [f'<?xml version="1.0" encoding="UTF-8"?>\n<Orders xmlns="{NAMESPACE}" batch="B{size}">\n']
     length = len(parts[0])

@@ -21,7 +21,7 @@ import inputs
 HERE = Path(__file__).resolve().parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parents[1] / "target"))
 WORK = TARGET / "xslt-bench"
-SIZES = {"1 KB": 1_000, "100 KB": 100_000, "10 MB": 10_000_000}
+SIZES = {"1.7 KB": 1_000, "100 KB": 100_000, "10 MB": 10_000_000}
 # Seconds. Saxon's warm-up ends sooner, once the JVM has finished compiling its code.
 WARM_UP = {"saxon": os.environ.get("BENCH_WARM_UP", "60"), "wharf": "0.2"}
 SECONDS = os.environ.get("BENCH_SECONDS", "1")
