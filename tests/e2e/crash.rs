@@ -39,6 +39,7 @@ const APPLICATION: &str = r#"
 const LANES: u64 = 7;
 /// The senders pause while this many runs wait, so that the last drain is short.
 const LONGEST_BACKLOG: u64 = 1000;
+const FULL_INBOX: u64 = 300;
 
 #[derive(Default)]
 struct Load {
@@ -117,7 +118,9 @@ impl Load {
         while !self.done.load(Relaxed) {
             // Files come in bursts, so that kills find several claimed at once.
             pause(if lane == 0 && random.u8(..8) > 0 { 0 } else { random.u64(0..if lane == 0 { 100 } else { 15 }) });
-            if !self.flowing.load(Relaxed) {
+            // Files wait outside the ledger, so the supervisor cannot see their backlog.
+            let inbox_is_full = || fs::read_dir(wharf.path("files/inbox")).unwrap().count() as u64 > FULL_INBOX;
+            if !self.flowing.load(Relaxed) || lane == 0 && inbox_is_full() {
                 pause(5);
                 continue;
             }
