@@ -6,6 +6,7 @@ use model::adapter::Kind;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
+use stages::components::{PipelineStage, kinds_with_stages};
 
 use crate::Api;
 
@@ -19,7 +20,7 @@ pub(crate) struct Catalogue {
     receive_adapters: Vec<Entry>,
     send_adapters: Vec<Entry>,
     /// Each also takes `label` and `message_type`.
-    components: Vec<Entry>,
+    components: Vec<ComponentEntry>,
     /// The built-in functions of expressions.
     functions: Vec<&'static str>,
 }
@@ -35,14 +36,22 @@ struct Entry {
     context: &'static [&'static str],
 }
 
+#[derive(Serialize, JsonSchema)]
+struct ComponentEntry {
+    #[serde(flatten)]
+    entry: Entry,
+    /// Where it belongs in a pipeline. An `envelope` that unwraps belongs to Disassemble instead.
+    stage: PipelineStage,
+}
+
 pub(crate) async fn catalogue(State(api): State<Api>) -> Json<Catalogue> {
     Json(Catalogue {
         version: env!("CARGO_PKG_VERSION"),
         http_url: api.settings.http_url.clone(),
         application: schemars::schema_for!(model::document::Application).into(),
-        receive_adapters: entries(&api.bus.catalogue().receivers),
-        send_adapters: entries(&api.bus.catalogue().senders),
-        components: entries(stages::components::kinds()),
+        receive_adapters: api.bus.catalogue().receivers.iter().map(entry).collect(),
+        send_adapters: api.bus.catalogue().senders.iter().map(entry).collect(),
+        components: kinds_with_stages().map(|(stage, kind)| ComponentEntry { entry: entry(kind), stage }).collect(),
         functions: expr::built_in_functions().collect(),
     })
 }
@@ -51,6 +60,6 @@ pub(crate) async fn openapi() -> Json<Value> {
     Json(crate::openapi())
 }
 
-fn entries<T: ?Sized>(kinds: &[Kind<T>]) -> Vec<Entry> {
-    kinds.iter().map(|kind| Entry { name: kind.name, schema: (kind.schema)().into(), context: kind.context }).collect()
+fn entry<T: ?Sized>(kind: &Kind<T>) -> Entry {
+    Entry { name: kind.name, schema: (kind.schema)().into(), context: kind.context }
 }

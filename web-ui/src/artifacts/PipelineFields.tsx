@@ -9,20 +9,21 @@ import { useForm } from '../forms/form';
 import { Problems, Section } from '../forms/Labelled';
 import type { Schema } from '../forms/schema';
 import { Prose } from '../ui/Notice';
-import { componentSchema, stageOf, STAGES } from './components';
+import { componentSchema, stageOf, stagesOf } from './components';
 
 export function PipelineFields({ schema }: { schema: Schema }) {
   const [form, catalogue] = [useForm(), useCatalogue()];
   const components = (form.get(['components']) ?? []) as Plugin[];
   const write = (next: Plugin[]) => form.set(['components'], next);
+  const stages = stagesOf(catalogue);
   const add = (use: string) => {
-    const rank = (name: string) => STAGES.indexOf(stageOf(name));
-    write(components.toSpliced(components.findLastIndex((one) => rank(one.use) <= rank(use)) + 1, 0, { use }));
+    const rank = (one: Plugin) => stages.indexOf(stageOf(catalogue, one));
+    write(components.toSpliced(components.findLastIndex((one) => rank(one) <= rank({ use })) + 1, 0, { use }));
   };
-  const offered = STAGES.map((group) => ({
+  const offered = stages.map((group) => ({
     group,
     items: catalogue.components
-      .filter(({ name }) => stageOf(name) === group)
+      .filter(({ stage }) => stage === group)
       .map(({ name }) => ({ value: name, label: labelOf(name) })),
   }));
   return (
@@ -32,7 +33,8 @@ export function PipelineFields({ schema }: { schema: Schema }) {
         <Problems path={['components']} />
         {components.length === 0 && <p className="dim">It has none, so messages pass through unchanged.</p>}
         <ol className="stages">
-          {components.map(({ use }, at) => {
+          {components.map((component, at) => {
+            const { use } = component;
             const [own, label] = [componentSchema(catalogue, use), labelOf(use)];
             return (
               <li key={`${at} ${use}`} aria-label={label}>
@@ -42,7 +44,7 @@ export function PipelineFields({ schema }: { schema: Schema }) {
                 <Group gap={8} h={20} wrap="nowrap">
                   <h3>{label}</h3>
                   <span className="pill" data-tone="plain">
-                    {stageOf(use)}
+                    {stageOf(catalogue, component)}
                   </span>
                   {!form.readOnly && (
                     <Group gap={0} ml="auto" mt={-6}>

@@ -6,7 +6,7 @@ use model::document::Text;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Component, Emitted, PipelineStage};
+use super::{Component, Emitted};
 use crate::pipeline::type_template;
 
 /// Gives a message the type of the first rule that holds. If none does, its type stays.
@@ -33,7 +33,7 @@ pub(super) fn build(config: Config, setup: &Setup) -> Option<Component> {
         Some((setup.at("when").expression(&rule.when)?, message_type))
     });
     let rules: Vec<_> = rules.collect();
-    Some(Component::new(PipelineStage::Any, move |view| {
+    Some(Component::new(move |view| {
         let mut emitted = Emitted::unchanged(view);
         for (when, message_type) in &rules {
             if when.holds(view)? {

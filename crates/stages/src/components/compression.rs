@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use zip::ZipArchive;
 
-use super::{Component, Emitted, Output, PipelineStage, flow_variable};
+use super::{Component, Emitted, Output, flow_variable};
 use crate::View;
 use crate::formats::{check_size, expand};
 
@@ -69,7 +69,7 @@ pub(super) fn decompress(config: Decompress, setup: &Setup) -> Option<Component>
         };
         Ok(Emitted::bytes(bytes, None).into())
     };
-    Some(Component::new(PipelineStage::Decode, apply).slow())
+    Some(Component::new(apply).slow())
 }
 
 /// Opens an archive whose files are whole, and together within the limit. The sizes that it states prove nothing.
@@ -115,7 +115,7 @@ pub(super) fn compress(config: Compress, setup: &Setup) -> Option<Component> {
         setup.at("file_name").problem("only `format: zip` has a file name");
     }
     let file_name = config.file_name.map(|name| setup.at("file_name").template(&name));
-    Some(Component::new(PipelineStage::Encode, move |view| {
+    Some(Component::new(move |view| {
         let name = match &file_name {
             Some(template) => template.render(view, Place::FileName)?,
             None => format!("{}.{}", view.message.envelope.id, view.format().extension()),

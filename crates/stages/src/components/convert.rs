@@ -6,7 +6,7 @@ use model::document::Format;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Component, Emitted, PipelineStage};
+use super::{Component, Emitted};
 use crate::formats::json::{self, JsonText, Lists};
 use crate::formats::xml;
 
@@ -41,7 +41,7 @@ pub(super) fn xml_to_json(config: XmlToJson, setup: &Setup) -> Option<Component>
     for wrong in config.arrays.iter().filter(|name| !name.splitn(2, '/').all(xpath::name::is_ncname)) {
         setup.at("arrays").problem(format!("`{wrong}` is not like `Line` or `Order/Line`, with no prefixes"));
     }
-    Some(Component::new(PipelineStage::Disassemble, move |view| {
+    Some(Component::new(move |view| {
         let stated = config.schema.as_ref().map(|name| view.around.revision.schemas.get(name)).transpose()?;
         let (tree, mut shape) = (view.tree_as(Syntax::Xml)?, stated.map_or_else(|| view.shape(), |xsd| xsd.shape()));
         let mut top = tree.borrow();
@@ -54,7 +54,7 @@ pub(super) fn xml_to_json(config: XmlToJson, setup: &Setup) -> Option<Component>
 
 pub(super) fn json_to_xml(config: JsonToXml, setup: &Setup) -> Option<Component> {
     config.root.iter().for_each(|name| check_element_name(name, &setup.at("root")));
-    Some(Component::new(PipelineStage::Assemble, move |view| {
+    Some(Component::new(move |view| {
         let text = xml::from_json(&view.tree_as(Syntax::Json)?, config.root.as_deref(), config.namespace.as_deref())?;
         Ok(Emitted::text(Format::Xml, text))
     }))

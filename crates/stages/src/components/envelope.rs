@@ -68,22 +68,22 @@ pub(super) fn build(config: Config, setup: &Setup) -> Option<Component> {
     Some(match (wraps, format, &config.template, &config.path) {
         (true, Some(soap), ..) => {
             let (header, action) = (template("header", &config.header), template("soap_action", &config.soap_action));
-            Component::new(PipelineStage::Assemble, move |view| soap.wrap(view, header.as_ref(), action.as_ref()))
+            Component::new(move |view| soap.wrap(view, header.as_ref(), action.as_ref()))
         }
         (true, None, Some(text), _) => {
             let (syntax, template) = (Syntax::of(text), setup.at("template").template(text));
             let (place, format) =
                 if syntax == Syntax::Xml { (Place::Xml, Format::Xml) } else { (Place::Json, Format::Json) };
-            Component::new(PipelineStage::Assemble, move |view| {
-                well_formed(Emitted::text(format, template.render(view, place)?), syntax, view)
-            })
+            Component::new(move |view| well_formed(Emitted::text(format, template.render(view, place)?), syntax, view))
         }
         (true, None, None, _) => return setup.check(Err("wrapping needs a `format` or a `template`")),
         (false, _, _, Some(text)) => {
             let path = path(text, &setup.at("path"))?;
-            Component::new(PipelineStage::Disassemble, move |view| take_out(view, &path))
+            Component::new(move |view| take_out(view, &path)).at(PipelineStage::Disassemble)
         }
-        (false, ..) => Component::new(PipelineStage::Disassemble, move |view| unwrap(view, format, config.keep_faults)),
+        (false, ..) => {
+            Component::new(move |view| unwrap(view, format, config.keep_faults)).at(PipelineStage::Disassemble)
+        }
     })
 }
 

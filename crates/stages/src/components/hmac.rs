@@ -5,7 +5,7 @@ use model::document::{Authentication, Hmac, Text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Component, Emitted, PipelineStage, flow_variable};
+use super::{Component, Emitted, flow_variable};
 
 /// Fails a message whose signature is missing or is not that of its body.
 #[derive(Deserialize, JsonSchema)]
@@ -31,7 +31,7 @@ pub(super) fn verify(config: Verify, setup: &Setup) -> Option<Component> {
     let signature = config.signature.map(|text| setup.at("signature").template(&text));
     let hmac = key(&config.authentication, setup)?;
     let header = format!("Header.{}", hmac.header);
-    Some(Component::new(PipelineStage::Decode, move |view| {
+    Some(Component::new(move |view| {
         let offered = signature.as_ref().map_or_else(|| Ok(view.context(&header)), |template| template.value(view))?;
         match offered.to_text() {
             none if none.is_empty() && signature.is_some() => Err("the message has no signature".into()),
@@ -45,7 +45,7 @@ pub(super) fn verify(config: Verify, setup: &Setup) -> Option<Component> {
 pub(super) fn sign(config: Sign, setup: &Setup) -> Option<Component> {
     let variable = flow_variable(&config.variable, &setup.at("variable"));
     let hmac = key(&config.authentication, setup)?;
-    Some(Component::new(PipelineStage::Encode, move |view| {
+    Some(Component::new(move |view| {
         Ok(Emitted::unchanged(view).assigning(Some(&variable), Some(&hmac.sign(view.message.body.bytes()))))
     }))
 }

@@ -14,7 +14,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Component, Emitted, Output, PipelineStage, flow_variable};
+use super::{Component, Emitted, Output, flow_variable};
 use crate::View;
 
 pub(super) const MESSAGE: arcstr::ArcStr = arcstr::literal!("message/rfc822");
@@ -91,7 +91,7 @@ pub(super) fn decode(config: Decode, setup: &Setup) -> Option<Component> {
         });
         Ok(Output::of(emitted.collect()))
     };
-    Some(Component::new(PipelineStage::Decode, apply).slow())
+    Some(Component::new(apply).slow())
 }
 
 /// The parser's own contents are converted to UTF-8 where they are text, which would change a signed or declared file.
@@ -115,9 +115,7 @@ fn part_of(part: &MessagePart, position: usize, raw: &[u8]) -> Emitted {
 
 pub(super) fn encode(config: Encode, setup: &Setup) -> Option<Component> {
     let writer = Writer::new(&config.content_type, &config.file_name, &config.headers, setup);
-    Some(Component::new(PipelineStage::Encode, move |view| {
-        Ok(Emitted::bytes(writer.heading(view)? + &writer.entity(view)?, Some(MESSAGE)))
-    }))
+    Some(Component::new(move |view| Ok(Emitted::bytes(writer.heading(view)? + &writer.entity(view)?, Some(MESSAGE)))))
 }
 
 impl Writer {

@@ -1,4 +1,4 @@
-//! Pipeline components. Adding one is a typed config, whose comments are its reference, and a line in [`kinds`].
+//! Pipeline components. Adding one is a typed config, whose comments are its reference, and a line in `LISTED`.
 
 mod classify;
 mod compression;
@@ -31,38 +31,47 @@ use crate::View;
 
 /// Every component that `use` can name, in the order of their stages.
 pub fn kinds() -> &'static [Kind<Component>] {
-    static KINDS: LazyLock<Vec<Kind<Component>>> = LazyLock::new(|| {
-        vec![
-            kind("decompress", compression::decompress),
-            kind("base64_decode", recode::base64_decode),
-            kind("transcode", recode::transcode),
-            kind("hmac_verify", hmac::verify),
-            kind("pgp_decrypt", pgp::decrypt),
-            kind("pgp_verify", pgp::verify),
-            kind("mime_decode", mime::decode),
-            kind("split", split::build),
-            kind("csv_to_json", read_table::csv_to_json),
-            kind("csv_to_xml", read_table::csv_to_xml),
-            kind("xlsx_to_json", xlsx::build),
-            kind("xml_to_json", convert::xml_to_json),
-            kind("classify", classify::build),
-            kind("validate", validate::build),
-            kind("script", script::build),
-            kind("json_to_csv", write_csv::from_json),
-            kind("xml_to_csv", write_csv::from_xml),
-            kind("json_to_xml", convert::json_to_xml),
-            kind("envelope", envelope::build),
-            kind("compress", compression::compress),
-            kind("base64_encode", recode::base64_encode),
-            kind("hmac_sign", hmac::sign),
-            kind("pgp_encrypt", pgp::encrypt),
-            kind("pgp_sign", pgp::sign),
-            kind("mime_encode", mime::encode),
-            kind("smime_encode", smime::build),
-        ]
-    });
-    &KINDS
+    &LISTED.1
 }
+
+/// The same, each with the stage that it has unless its settings choose another.
+pub fn kinds_with_stages() -> impl Iterator<Item = (PipelineStage, &'static Kind<Component>)> {
+    LISTED.0.iter().copied().zip(kinds())
+}
+
+static LISTED: LazyLock<(Vec<PipelineStage>, Vec<Kind<Component>>)> = LazyLock::new(|| {
+    use PipelineStage::{Any, Assemble, Decode, Disassemble, Encode};
+    [
+        kind(Decode, "decompress", compression::decompress),
+        kind(Decode, "base64_decode", recode::base64_decode),
+        kind(Decode, "transcode", recode::transcode),
+        kind(Decode, "hmac_verify", hmac::verify),
+        kind(Decode, "pgp_decrypt", pgp::decrypt),
+        kind(Decode, "pgp_verify", pgp::verify),
+        kind(Decode, "mime_decode", mime::decode),
+        kind(Disassemble, "split", split::build),
+        kind(Disassemble, "csv_to_json", read_table::csv_to_json),
+        kind(Disassemble, "csv_to_xml", read_table::csv_to_xml),
+        kind(Disassemble, "xlsx_to_json", xlsx::build),
+        kind(Disassemble, "xml_to_json", convert::xml_to_json),
+        kind(Any, "classify", classify::build),
+        kind(Any, "validate", validate::build),
+        kind(Any, "script", script::build),
+        kind(Assemble, "json_to_csv", write_csv::from_json),
+        kind(Assemble, "xml_to_csv", write_csv::from_xml),
+        kind(Assemble, "json_to_xml", convert::json_to_xml),
+        kind(Assemble, "envelope", envelope::build),
+        kind(Encode, "compress", compression::compress),
+        kind(Encode, "base64_encode", recode::base64_encode),
+        kind(Encode, "hmac_sign", hmac::sign),
+        kind(Encode, "pgp_encrypt", pgp::encrypt),
+        kind(Encode, "pgp_sign", pgp::sign),
+        kind(Encode, "mime_encode", mime::encode),
+        kind(Encode, "smime_encode", smime::build),
+    ]
+    .into_iter()
+    .unzip()
+});
 
 /// The pipeline itself handles the settings that all components have, `label` and `message_type`.
 pub struct Component {
@@ -77,7 +86,7 @@ pub struct Component {
 
 type Apply = dyn Fn(&View) -> Result<Output, String> + Send + Sync;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, JsonSchema)]
 pub enum PipelineStage {
     Decode,
     Disassemble,
@@ -115,19 +124,23 @@ pub(crate) enum Written {
 }
 
 fn kind<C: DeserializeOwned + JsonSchema + 'static>(
+    stage: PipelineStage,
     name: &'static str,
     build: fn(C, &Setup) -> Option<Component>,
-) -> Kind<Component> {
-    Kind::new(name, &[], move |config, setup| build(config, setup).map(Arc::new))
+) -> (PipelineStage, Kind<Component>) {
+    let staged = move |built: Component| if built.stage == PipelineStage::Any { built.at(stage) } else { built };
+    (stage, Kind::new(name, &[], move |config, setup| build(config, setup).map(staged).map(Arc::new)))
 }
 
 impl Component {
-    fn new<O: Into<Output>>(
-        stage: PipelineStage,
-        apply: impl Fn(&View) -> Result<O, String> + Send + Sync + 'static,
-    ) -> Component {
+    fn new<O: Into<Output>>(apply: impl Fn(&View) -> Result<O, String> + Send + Sync + 'static) -> Component {
         let apply = Box::new(move |view: &View| apply(view).map(Into::into));
-        Component { stage, apply, slow: false, assigns_variables: false }
+        Component { stage: PipelineStage::Any, apply, slow: false, assigns_variables: false }
+    }
+
+    /// For a component whose settings put it in another stage than the one that it is listed in.
+    fn at(self, stage: PipelineStage) -> Component {
+        Component { stage, ..self }
     }
 
     fn slow(self) -> Component {

@@ -4,7 +4,7 @@ use model::Setup;
 use model::document::Format;
 
 use super::convert::check_element_name;
-use super::{Component, Emitted, PipelineStage, with_dialect};
+use super::{Component, Emitted, with_dialect};
 use crate::formats::csv::{Dialect, line_of};
 use crate::formats::table::{RowWriter, XmlNames};
 
@@ -44,7 +44,7 @@ pub(super) fn csv_to_xml(config: CsvToXml, setup: &Setup) -> Option<Component> {
 }
 
 fn reader(dialect: Dialect, columns: Option<Vec<String>>, xml: Option<XmlNames>) -> Component {
-    Component::new(PipelineStage::Disassemble, move |view| {
+    Component::new(move |view| {
         let text = view.text_as(false)?;
         let mut table = dialect.open(&text)?;
         columns.iter().for_each(|names| table.header.names.clone_from(names));

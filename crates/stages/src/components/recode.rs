@@ -9,7 +9,7 @@ use model::document::Format;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Component, Emitted, PipelineStage};
+use super::{Component, Emitted};
 use crate::message_type::{declared_encoding, encode};
 
 /// Reads Base64 in the standard or the URL alphabet, with or without padding and line breaks.
@@ -40,7 +40,7 @@ pub(super) struct Transcode {
 pub(super) fn base64_decode(_: Base64Decode, _: &Setup) -> Option<Component> {
     let lenient = GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
     let engine = GeneralPurpose::new(&base64::alphabet::STANDARD, lenient);
-    Some(Component::new(PipelineStage::Decode, move |view| {
+    Some(Component::new(move |view| {
         let text = view.text_as(false)?;
         let standard = |byte| match byte {
             b'-' => b'+',
@@ -60,7 +60,7 @@ pub(super) fn base64_decode(_: Base64Decode, _: &Setup) -> Option<Component> {
 
 pub(super) fn base64_encode(config: Base64Encode, _: &Setup) -> Option<Component> {
     let engine = if config.url_safe { BASE64_URL_SAFE } else { BASE64_STANDARD };
-    Some(Component::new(PipelineStage::Encode, move |view| {
+    Some(Component::new(move |view| {
         Ok(Emitted::bytes(engine.encode(view.message.body.bytes()), Some(arcstr::literal!("text/plain"))))
     }))
 }
@@ -73,7 +73,7 @@ pub(super) fn transcode(config: Transcode, setup: &Setup) -> Option<Component> {
     let from = config.from.as_ref().map(|label| encoding("from", label));
     let to = config.to.as_ref().map_or(Some(UTF_8), |label| encoding("to", label))?;
     let label = if [UTF_16LE, UTF_16BE].contains(&to) { "utf-16".into() } else { to.name().to_lowercase() };
-    Some(Component::new(PipelineStage::Decode, move |view| {
+    Some(Component::new(move |view| {
         let body = &view.message.body;
         let text = match from.flatten() {
             Some(from) => xpath::decode(body.bytes(), Some(from.name()), false, None)

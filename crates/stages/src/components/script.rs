@@ -11,7 +11,7 @@ use rquickjs::{Ctx, Function, Object, TypedArray};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Component, Emitted, Output, PipelineStage};
+use super::{Component, Emitted, Output};
 use crate::View;
 use crate::effort::attempt;
 use crate::formats::json::{Builder, from_value};
@@ -46,7 +46,7 @@ pub(super) fn build(config: Config, setup: &Setup) -> Option<Component> {
         other => (name.clone(), Setting::Fixed(Value::from_json(other))),
     });
     let settings: Vec<_> = settings.collect();
-    let component = Component::new(PipelineStage::Any, move |view| {
+    let component = Component::new(move |view| {
         let values = settings.iter().map(|(name, setting)| match setting {
             Setting::Fixed(value) => Ok((name.as_str(), value.clone())),
             Setting::Template(template) => Ok((name.as_str(), template.value(view)?)),

@@ -27,7 +27,7 @@ use x509_cert::attr::Attribute;
 use x509_cert::spki::AlgorithmIdentifierOwned;
 
 use super::mime::{self, Writer};
-use super::{Component, Emitted, PipelineStage, private_key, read_key};
+use super::{Component, Emitted, private_key, read_key};
 use crate::View;
 
 const DATA: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.7.1");
@@ -86,7 +86,7 @@ pub(super) fn build(config: Config, setup: &Setup) -> Option<Component> {
         }
         Ok(Emitted::bytes(writer.heading(view)? + &entity, Some(mime::MESSAGE)))
     };
-    Some(Component::new(PipelineStage::Encode, apply).slow())
+    Some(Component::new(apply).slow())
 }
 
 type Chain = Result<Vec<Certificate>, String>;

@@ -4,7 +4,7 @@ use model::Setup;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Component, Emitted, PipelineStage};
+use super::{Component, Emitted};
 
 /// Fails a message that breaks a schema. Unlike the `schema` of a Message Type, it applies at this point only.
 #[derive(Deserialize, JsonSchema)]
@@ -16,7 +16,7 @@ pub(super) struct Config {
 
 pub(super) fn build(config: Config, setup: &Setup) -> Option<Component> {
     crate::schemas::check(&config.schema, None, &setup.at("schema"));
-    Some(Component::new(PipelineStage::Any, move |view| {
+    Some(Component::new(move |view| {
         view.around.revision.schemas.get(&config.schema)?.validate(view).map(|()| Emitted::unchanged(view))
     }))
 }

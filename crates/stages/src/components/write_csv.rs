@@ -14,7 +14,7 @@ use xpath::tree::{NodeRef, json_out};
 use xpath::{JsonKind, Node};
 
 use super::split::select_nodes;
-use super::{Component, Emitted, PipelineStage, path};
+use super::{Component, Emitted, path};
 use crate::View;
 use crate::formats::check_size;
 use crate::formats::csv::{Mark, Marks, write_cell};
@@ -76,7 +76,7 @@ fn build(config: Config, syntax: Syntax, setup: &Setup) -> Option<Component> {
     if config.columns.as_ref().is_some_and(|stated| stated.is_empty() || stated.len() != columns.len()) {
         setup.at("columns").problem("name at least one column, and none twice");
     }
-    Some(Component::new(PipelineStage::Assemble, move |view| {
+    Some(Component::new(move |view| {
         let records = find_records(view, syntax, records.as_ref())?;
         let mut grid =
             Grid { columns: columns.clone(), closed: !columns.is_empty(), rows: vec![], name: String::new() };

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::compression::open_archive;
-use super::{Component, Emitted, PipelineStage};
+use super::{Component, Emitted};
 use crate::View;
 use crate::formats::table::{Header, RowWriter, TITLE_HINT, filled};
 
@@ -68,7 +68,7 @@ pub(super) fn build(config: Config, setup: &Setup) -> Option<Component> {
         }
         Ok(Emitted::text(Format::Json, writer.finish()))
     };
-    Some(Component::new(PipelineStage::Disassemble, apply).slow())
+    Some(Component::new(apply).slow())
 }
 
 fn read_rows(view: &View, sheet: Option<&str>, skip_rows: u32) -> Result<Vec<Row>, String> {

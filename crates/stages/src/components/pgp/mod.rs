@@ -14,7 +14,7 @@ use pgp::types::{Password, SigningKey};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Component, Emitted, PipelineStage, flow_variable};
+use super::{Component, Emitted, flow_variable};
 use crate::View;
 use crate::formats::expand;
 use keys::{Part, Private, Public, Purpose};
@@ -92,7 +92,7 @@ pub(super) fn decrypt(config: Decrypt, setup: &Setup) -> Option<Component> {
         sender.iter().try_for_each(|sender| check_signature(&message, sender.as_ref()?, view))?;
         Ok(Emitted::bytes(bytes, None))
     };
-    Some(Component::new(PipelineStage::Decode, apply).slow())
+    Some(Component::new(apply).slow())
 }
 
 pub(super) fn verify(config: Verify, setup: &Setup) -> Option<Component> {
@@ -138,7 +138,7 @@ pub(super) fn verify(config: Verify, setup: &Setup) -> Option<Component> {
         let (bytes, message) = expand(view.limits(), open)?;
         check_signature(&message, sender, view).map(|()| Emitted::bytes(bytes, None))
     };
-    Some(Component::new(PipelineStage::Decode, apply).slow())
+    Some(Component::new(apply).slow())
 }
 
 pub(super) fn encrypt(config: Encrypt, setup: &Setup) -> Option<Component> {
@@ -154,7 +154,7 @@ pub(super) fn encrypt(config: Encrypt, setup: &Setup) -> Option<Component> {
         addressed.map_err(|error| format!("the key cannot be encrypted to: {error}"))?;
         write(builder, signer.as_ref().map(Result::as_deref).transpose()?, config.armor, view)
     };
-    Some(Component::new(PipelineStage::Encode, apply).slow())
+    Some(Component::new(apply).slow())
 }
 
 pub(super) fn sign(config: Sign, setup: &Setup) -> Option<Component> {
@@ -175,7 +175,7 @@ pub(super) fn sign(config: Sign, setup: &Setup) -> Option<Component> {
         let text = text.map_err(|error| format!("signing failed: {error}"))?;
         Ok(Emitted::unchanged(view).assigning(variable.as_ref(), Some(&text)))
     };
-    Some(Component::new(PipelineStage::Encode, apply).slow())
+    Some(Component::new(apply).slow())
 }
 
 fn write<'a, E: Encryption>(

@@ -15,7 +15,7 @@ use model::Setup;
 use model::document::{Format, Text};
 use xpath::{Node, NodeKind, Path, Selected};
 
-use super::{Component, Emitted, Output, PipelineStage, path, with_dialect};
+use super::{Component, Emitted, Output, path, with_dialect};
 use crate::View;
 use crate::formats::csv::{Dialect, line_end, line_of};
 use crate::formats::json::{Builder, JsonText};
@@ -80,7 +80,7 @@ pub(super) fn build(config: Config, setup: &Setup) -> Option<Component> {
         }
     };
     // A small batch can hold thousands of items, and each goes through the rest of the leg.
-    Some(Component::new(PipelineStage::Disassemble, apply).slow())
+    Some(Component::new(apply).slow())
 }
 
 /// Whether a component has made XML or JSON of the body, and left it its old type.
