@@ -114,7 +114,10 @@ pub(crate) async fn dry_run(
     Body(request): Body<DryRunRequest>,
 ) -> Reply<DryRunReport> {
     let DryRunRequest { document, port, message_type, body, context, variables, replies } = request;
-    let revision = draft(&bus, &who, &app, document).await?;
+    let revision = match bus.running_revision(&app).filter(|_| document.is_none()) {
+        Some(running) => running,
+        None => draft(&bus, &who, &app, document).await?.into(),
+    };
     // Pasted text is UTF-8, whatever its XML declaration or its type's encoding says.
     let pasted = |body: String, context, message_type: Option<&str>| {
         let format =

@@ -34,7 +34,7 @@ pub(crate) struct App {
 /// One revision, with its ports' queues.
 pub(crate) struct Live {
     pub number: i64,
-    pub revision: Revision,
+    pub revision: Arc<Revision>,
     /// With its secrets.
     pub document: Json,
     /// In the order of the revision's ports.
@@ -99,7 +99,7 @@ impl Live {
                 Queue::new(ports[name], format!("{}/{name}", revision.name), name.clone(), app.clone(), core.clone())
             }
         };
-        Live { number, queues: revision.ports.keys().map(queue).collect(), revision, document }
+        Live { number, queues: revision.ports.keys().map(queue).collect(), revision: Arc::new(revision), document }
     }
 
     pub fn port(&self, name: &str) -> Option<(&Port, &Arc<Queue>)> {

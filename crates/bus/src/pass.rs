@@ -134,6 +134,7 @@ pub(crate) fn cut_short(job: &Job, status: Status, stage: Stage, cause: String) 
     Outcome {
         run: job.id,
         split_from: None,
+        split: false,
         status,
         error: Some(cause),
         progress,
@@ -215,7 +216,7 @@ impl<'a> Pass<'a> {
                 false
             });
             if exhausted {
-                let outcome = self.run.end(Status::Completed, split.message);
+                let outcome = split.end(&mut self.run);
                 return self.finish(job, errand, outcome, tally).await;
             }
             let mut further = job.clone();

@@ -35,6 +35,11 @@ impl Bus {
         tokio::task::block_in_place(|| dry_run.run(start, replies)).map_err(Error::BadInput)
     }
 
+    /// The revision that is running, unless the saved one does not compile.
+    pub fn running_revision(&self, application: &str) -> Option<std::sync::Arc<Revision>> {
+        Some(self.app(application).ok()?.live().revision.clone())
+    }
+
     /// Replays the newest `limit` received messages that pass `filter`, and hands each result to `each`. Returns how
     /// many had no tracked body. Both sides get the same clock, ids and variables, so only the draft can differ.
     pub async fn replay(

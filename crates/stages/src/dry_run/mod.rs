@@ -56,8 +56,6 @@ pub struct Record {
     pub outcome: Outcome,
     /// What left the outbound leg of a send port.
     pub sent: Option<Sent>,
-    /// Whether its message was split, so that its items went on in its place.
-    pub split: bool,
 }
 
 pub struct Sent {
@@ -108,12 +106,6 @@ impl<'a> DryRun<'a> {
             format!("there is no port `{name}`; {}", model::suggest(name, ports.keys().map(Name::as_str)))
         })
     }
-}
-
-/// The last step of such a run gives the number of items.
-fn is_split(outcome: &Outcome) -> bool {
-    let last = outcome.progress.trail.steps.last().filter(|step| step.stage == Stage::Pipeline);
-    last.and_then(|step| step.detail.as_ref()).is_some_and(|detail| detail.ends_with(" items"))
 }
 
 impl<'a> Driver<'a, '_> {
@@ -186,7 +178,7 @@ impl<'a> Driver<'a, '_> {
                     while let Some(item) = split.next(&mut run, &mut self.host).filter(|_| !self.is_full()) {
                         self.record(job.port, item.split_from, item, None);
                     }
-                    break run.end(Status::Completed, split.message);
+                    break split.end(&mut run);
                 }
                 Next::Send(Ready { delivery, message }) => {
                     let sent = sent.insert(Sent {
@@ -226,7 +218,7 @@ impl<'a> Driver<'a, '_> {
         let copies = published
             .map(|all| all.routes.iter().map(|route| (route.port, route.failure.clone(), all.message.clone())));
         let copies: Vec<_> = copies.into_iter().flatten().collect();
-        self.report.runs.push(Record { port: port.name.clone(), parent, split: is_split(&outcome), outcome, sent });
+        self.report.runs.push(Record { port: port.name.clone(), parent, outcome, sent });
         for (position, failure, message) in copies {
             let (id, port) = (self.host.next_id(), &self.settings.revision.ports[position]);
             match failure {

@@ -55,6 +55,8 @@ pub struct Outcome {
     pub run: Id,
     /// For an item, the run that split it off.
     pub split_from: Option<Id>,
+    /// Whether its message was split, so that its items went on in its place.
+    pub split: bool,
     /// `Waiting` only for an item of an outbound split, which is still to be sent.
     pub status: Status,
     pub error: Option<String>,
@@ -193,7 +195,16 @@ impl<'a> Run<'a> {
 
     pub fn end(&mut self, status: Status, message: Message) -> Outcome {
         let progress = self.take_progress();
-        Outcome { run: self.id, split_from: None, status, error: None, progress, message, published: None }
+        Outcome {
+            run: self.id,
+            split_from: None,
+            split: false,
+            status,
+            error: None,
+            progress,
+            message,
+            published: None,
+        }
     }
 
     pub fn take_progress(&mut self) -> Progress {

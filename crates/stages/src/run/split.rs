@@ -48,6 +48,11 @@ impl Split {
         Some(outcome)
     }
 
+    /// Completes the run whose message this is.
+    pub fn end(self, run: &mut Run) -> Outcome {
+        Outcome { split: true, ..run.end(Status::Completed, self.message) }
+    }
+
     fn advance(&mut self, parent: &mut Run, host: &mut dyn Host) -> Option<Outcome> {
         let (level, emitted) = loop {
             match self.levels.last_mut()?.items.items.next() {
@@ -77,9 +82,9 @@ impl Split {
             Ok(()) if self.outbound => run.end(Status::Waiting, message),
             Ok(()) => match run.inbound(&message, host) {
                 Next::Ended(outcome) => outcome,
-                Next::Split(inner) => {
-                    self.levels.extend(inner.levels);
-                    run.end(Status::Completed, inner.message)
+                Next::Split(mut inner) => {
+                    self.levels.append(&mut inner.levels);
+                    inner.end(&mut run)
                 }
                 Next::Send(_) => unreachable!("an inbound leg sends nothing"),
             },

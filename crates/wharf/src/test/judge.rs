@@ -39,7 +39,7 @@ pub fn differences(case: &Case, report: &Report, revision: &Revision, folder: &P
 
 /// What a send port sent, a null port dropped, or a loopback published.
 fn passed_on<'a>(record: &'a Record, port: &Port) -> Option<&'a Message> {
-    let completed = Some(&record.outcome).filter(|outcome| outcome.status == Status::Completed && !record.split);
+    let completed = Some(&record.outcome).filter(|outcome| outcome.status == Status::Completed && !outcome.split);
     let message = match port.kind {
         PortKind::Send => record.sent.as_ref().map(|sent| &sent.message),
         _ => completed.map(|outcome| &outcome.message),
