@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::harness::*;
 
-fn to_out(port_keys: &str) -> String {
+pub fn to_out(port_keys: &str) -> String {
     format!(
         r#"
         ports:

@@ -16,6 +16,7 @@ mod files;
 mod http;
 mod limits;
 mod operating;
+mod pace;
 mod request_response;
 mod routing;
 mod saving;

@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 
 use crate::access::Who;
 use crate::explain::Exact;
-use crate::plumbing::{Body, IfMatch, Items, Mistake, Problem, Reply, Tagged};
+use crate::plumbing::{Body, IfMatch, Items, Mistake, Problem, Reply, Tagged, Time};
 
 /// An Application document. `/catalogue` has its JSON Schema.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -117,6 +117,8 @@ pub(crate) struct PortHealth {
     state: PortState,
     /// The last error, while its adapter is failing.
     trouble: Option<String>,
+    /// When its service window opens, while that is closed.
+    opens_at: Option<Time>,
     ledger: Ledger,
 }
 
@@ -205,6 +207,7 @@ impl From<bus::PortReport> for PortHealth {
             kind: port.kind,
             state: port.state,
             trouble: port.trouble,
+            opens_at: port.opens_at.map(Time),
             ledger: port.runs.into(),
         }
     }

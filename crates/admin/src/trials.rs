@@ -224,11 +224,16 @@ pub(crate) async fn test_connection(
     Body(test): Body<ConnectionTest>,
 ) -> Reply<Tested> {
     let revision = draft(&bus, &who, &app, test.document).await?;
-    let result = match revision.ports.get(test.port.as_str()).map(|port| (&port.receiver, &port.sender)) {
+    let port = revision.ports.get(test.port.as_str());
+    let mut result = match port.map(|port| (&port.receiver, &port.sender)) {
         Some((Some(receiver), _)) => receiver.check().await,
         Some((_, Some(sender))) => sender.check().await,
         _ => return Err(Problem::bad_request("`port` is not a receive or send port of this Application")),
     };
+    if let (Ok(first), Some(backup)) = (&result, port.and_then(|port| port.backup.as_ref())) {
+        let both = |second| format!("{first}; the backup adapter: {second}");
+        result = backup.check().await.map(both).map_err(both);
+    }
     Ok(Json(Tested { ok: result.is_ok(), detail: result.unwrap_or_else(|cause| cause) }))
 }
 

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 
 use arc_swap::ArcSwap;
 use foldhash::HashMap;
+use jiff::Timestamp;
 use model::document::{PortKind, State};
 use model::{Json, Name};
 use parking_lot::Mutex;
@@ -80,13 +81,19 @@ impl App {
         }
         let live = self.live();
         for (port, queue) in live.ports() {
-            // A receive port's queue holds only resumed and interrupted runs, which are on the bus already.
-            match port.state == State::Started || port.kind == PortKind::Receive {
-                true => queue.start(port.concurrency),
-                false => queue.pause(),
-            }
+            if self.may_run(port) { queue.start(port) } else { queue.pause() }
         }
         self.receivers.update(self, &live);
+    }
+
+    /// Whether a service window has opened or closed since [`App::run_ports`].
+    pub fn is_out_of_step(&self) -> bool {
+        self.live().ports().any(|(port, queue)| self.may_run(port) == queue.is_paused())
+    }
+
+    fn may_run(&self, port: &Port) -> bool {
+        // A receive port's queue holds only resumed and interrupted runs, which are on the bus already.
+        port.kind == PortKind::Receive || port.state == State::Started && port.opens_at(Timestamp::now()).is_none()
     }
 }
 

@@ -15,6 +15,8 @@ pub struct PortReport {
     pub state: State,
     /// Why its adapter is not working, if it is not.
     pub trouble: Option<String>,
+    /// Set while it is outside its service window.
+    pub opens_at: Option<jiff::Timestamp>,
     /// Indexed by [`Status`].
     pub runs: [u64; Status::ALL.len()],
 }
@@ -45,6 +47,7 @@ impl Bus {
             kind: port.kind,
             state: port.state,
             trouble: queue.trouble(),
+            opens_at: port.opens_at(jiff::Timestamp::now()),
             runs: by_port.get(&port.name).copied().unwrap_or_default(),
         });
         Ok(reports.collect())

@@ -14,6 +14,7 @@ mod intake;
 mod job;
 mod meter;
 mod operate;
+mod pace;
 mod pass;
 mod queue;
 mod receivers;

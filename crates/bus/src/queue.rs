@@ -5,6 +5,7 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
+use std::time::Instant;
 
 use foldhash::HashSet;
 use model::{Id, Name, Room};
@@ -13,6 +14,7 @@ use store::{Due, PortId, now_millis};
 
 use crate::application::App;
 use crate::job::Job;
+use crate::pace::{Pace, Wait};
 use crate::{Core, pass};
 
 /// Runs that a port holds in memory beyond those that it may run at once.
@@ -44,6 +46,7 @@ struct State {
     running: HashSet<Id>,
     /// Zero while the port is paused.
     concurrency: usize,
+    pace: Pace,
     /// When the first stored run that no node owns is due. It may be too early, but never too late.
     due_at: Option<i64>,
     /// Whether the committer must be told when there is room for backlog.
@@ -87,11 +90,16 @@ impl Queue {
     }
 
     /// Starts or restarts it, and has its backlog looked for. A save may have mended the destination's address.
-    pub fn start(self: &Arc<Self>, concurrency: usize) {
+    pub fn start(self: &Arc<Self>, port: &stages::Port) {
         let mut state = self.state.lock();
-        (state.concurrency, state.unreached) = (concurrency, 0);
+        (state.concurrency, state.unreached) = (port.concurrency, 0);
+        state.pace.set_rate(port.rate_limit);
         self.dispatch(state);
         self.core.committer.look_for_backlog(self.clone());
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.state.lock().concurrency == 0
     }
 
     /// Lets running work finish, and gives the rest back to the store.
@@ -205,9 +213,24 @@ impl Queue {
         runs >= WINDOW_RUNS / 4 && bytes >= OWN_BYTES / 2
     }
 
+    /// Whether the rate limit lets a run start now. If not, the queue dispatches again when it does.
+    fn is_in_pace(self: &Arc<Self>, pace: &mut Pace) -> bool {
+        let wait = pace.start(Instant::now);
+        if let Err(Wait::Until(time)) = wait {
+            let queue = self.clone();
+            tokio::spawn(async move {
+                tokio::time::sleep_until(time.into()).await;
+                queue.dispatch(queue.state.lock());
+            });
+        }
+        wait.is_ok()
+    }
+
     /// Starts what may start, and stores what must not stay.
     fn dispatch(self: &Arc<Self>, mut state: parking_lot::MutexGuard<'_, State>) {
         while state.running.len() < state.concurrency
+            && !state.ready.is_empty()
+            && self.is_in_pace(&mut state.pace)
             && let Some((job, slot)) = state.ready.pop_front()
         {
             state.running.insert(job.id);

@@ -22,6 +22,7 @@ const MOST_STEPS: usize = 24;
 #[derive(Debug, PartialEq)]
 enum Plan {
     GiveUp,
+    TryBackup,
     Retry(Duration),
     /// It does not count as an attempt.
     WaitForDestination,
@@ -44,6 +45,7 @@ impl Pass<'_> {
         self.variables_turn = None;
 
         let Ready { delivery, message } = ready;
+        let on_backup = job.progress.on_backup && self.run.port.backup.is_some();
         let destination = delivery.destination();
         let judge = |condition: &_, reply: &_| self.run.judge(&message, condition, reply);
         let sending = delivery.send(Attempt { repeat: job.interrupted, judge: &judge });
@@ -53,7 +55,9 @@ impl Pass<'_> {
         };
         let error = match result {
             Ok(reply) => {
-                job.queue.note_attempt(None, false);
+                if !on_backup {
+                    job.queue.note_attempt(None, false);
+                }
                 errand.turn = None;
                 let Some(response) = self.run.sent(&message, destination, reply, &self.draft) else {
                     let outcome = self.run.end(Status::Completed, message);
@@ -66,7 +70,11 @@ impl Pass<'_> {
         };
 
         let has_caller = job.caller.as_ref().is_some_and(|caller| caller.is_waiting());
-        let plan = plan(self.run.port, &error, job.progress.attempts, has_caller, job.message.envelope.fault.is_some());
+        let is_exception = job.message.envelope.fault.is_some();
+        let plan = match plan(self.run.port, &error, job.progress.attempts, has_caller, is_exception) {
+            Plan::GiveUp if self.run.port.backup.is_some() && !on_backup => Plan::TryBackup,
+            plan => plan,
+        };
         // One bad message says nothing about the port's health.
         job.queue.note_attempt(
             (error.trouble != Trouble::Permanent).then(|| error.cause.clone()),
@@ -79,7 +87,8 @@ impl Pass<'_> {
             response_body,
             ..Failure::new(Stage::Adapter, cause)
         };
-        (job.interrupted, errand.turn) = (true, None);
+        job.interrupted = true;
+        errand.turn.take_if(|_| plan != Plan::TryBackup);
         let pause = match plan {
             Plan::GiveUp => {
                 let frozen = job.progress.frozen.take();
@@ -89,9 +98,13 @@ impl Pass<'_> {
             }
             Plan::Retry(pause) => {
                 job.progress.attempts += 1;
-                pause
+                Some(pause)
             }
-            Plan::WaitForDestination => UNREACHED_PAUSE,
+            Plan::WaitForDestination => Some(UNREACHED_PAUSE),
+            Plan::TryBackup => {
+                (job.progress.attempts, job.progress.on_backup) = (0, true);
+                None
+            }
         };
         // The next attempt goes through the leg again, so of this one only the start and the failure are kept.
         let mut trail = self.run.take_progress().trail;
@@ -102,6 +115,7 @@ impl Pass<'_> {
         trail.steps.truncate((job.progress.trail.steps.len() - usize::from(replaces)).max(1));
         trail.push_failure(job.id, &failure);
         (job.progress.trail, job.progress.frozen) = (trail, Some(frozen));
+        let pause = pause.ok_or(Stop::Again)?;
         self.draft.keep(job, Keep::DueAt(now_millis() + pause.as_millis() as i64), Some(failure.to_string()));
         // Another pass would send again, and the only revision that cannot take this change has lost the port.
         self.commit(errand).await.map_err(|stop| if let Stop::Again = stop { Stop::PortRemoved } else { stop })
@@ -114,7 +128,9 @@ fn plan(port: &Port, error: &SendError, attempts: u64, has_caller: bool, is_exce
         (Trouble::Permanent, _) => return Plan::GiveUp,
         (_, Some(stated)) => stated,
         _ if port.two_way && has_caller => return Plan::GiveUp,
-        (Trouble::Unreachable, _) if port.exception_type.is_none() || is_exception => return Plan::WaitForDestination,
+        (Trouble::Unreachable, _) if port.backup.is_none() && (port.exception_type.is_none() || is_exception) => {
+            return Plan::WaitForDestination;
+        }
         _ => Retry::default(),
     };
     if attempts >= retry.count {

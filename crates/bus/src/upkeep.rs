@@ -1,4 +1,4 @@
-//! Watching the disk, retention, and the search index.
+//! Watching the disk and the service windows, retention, and the search index.
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -6,9 +6,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use model::Id;
 
+use crate::application::App;
 use crate::{Bus, Core, Result, operate};
 
-const DISK_CHECK: Duration = Duration::from_millis(500);
+const WATCH_PAUSE: Duration = Duration::from_millis(500);
 const CHORES_CHECK: Duration = Duration::from_secs(2);
 /// While there is much to do, upkeep rests this many times as long as it works, to leave room for traffic.
 const REST_PER_WORK: u32 = 3;
@@ -32,11 +33,13 @@ impl Default for Retention {
 
 pub(crate) fn start(bus: &Bus) {
     check_disk(bus.core());
-    let (core, closing) = (bus.core().clone(), bus.core().closing.clone());
+    let (watched, closing) = (bus.clone(), bus.core().closing.clone());
     tokio::spawn(closing.run_until_cancelled_owned(async move {
         loop {
-            tokio::time::sleep(DISK_CHECK).await;
-            check_disk(&core);
+            tokio::time::sleep(WATCH_PAUSE).await;
+            check_disk(watched.core());
+            let _saving = watched.0.saving.lock().await;
+            watched.apps().iter().filter(|app| app.is_out_of_step()).for_each(App::run_ports);
         }
     }));
     let bus = bus.clone();

@@ -73,6 +73,9 @@ pub struct Progress {
     /// Failed attempts to send since it started or was resumed.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub attempts: u64,
+    /// Whether the port's own adapter has failed for good, so that attempts go to its backup.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_backup: bool,
     /// Runs of its split that are committed already.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub cursor: u64,
@@ -180,7 +183,15 @@ impl fmt::Display for Failure {
 
 impl Progress {
     pub fn at(entry: Entry) -> Progress {
-        Progress { entry, attempts: 0, cursor: 0, frozen: None, solicited: None, trail: Trail::default() }
+        Progress {
+            entry,
+            attempts: 0,
+            on_backup: false,
+            cursor: 0,
+            frozen: None,
+            solicited: None,
+            trail: Trail::default(),
+        }
     }
 }
 

@@ -69,6 +69,12 @@ impl<'a> Setup<'a> {
         self.check(rendered.unwrap_or_else(|| Err(varies())))
     }
 
+    /// Reads a [`Setup::fixed`] setting. `what` says what it should be, such as "a date like 2030-01-31".
+    pub fn parse<T>(&self, text: &str, what: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+        let text = self.fixed(text, Place::Setting)?;
+        self.check(parse(text.trim()).ok_or_else(|| format!("{} is not {what}", expr::quote(&text))))
+    }
+
     pub fn authentication(&self, name: &str) -> Option<&'a Authentication> {
         self.find("authentications", &self.application.authentications, name)
     }

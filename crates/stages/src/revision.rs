@@ -6,9 +6,11 @@ use std::time::Duration;
 use expr::{Expression, Index, Template, Value};
 use foldhash::HashMap;
 use indexmap::IndexMap;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use model::adapter::{Receiver, Sender};
 use model::document::{PortKind, ResponseFrom, Retry, State, Tracking, VariableScope};
-use model::{Limits, Location, Message, Name, Values};
+use model::{Hours, Limits, Location, Message, Name, Values};
 
 use crate::functions::Functions;
 use crate::leg::Leg;
@@ -42,6 +44,7 @@ pub struct Port {
     pub tracking: Tracking,
     pub receiver: Option<Arc<dyn Receiver>>,
     pub concurrency: usize,
+    pub rate_limit: Option<f64>,
     /// `None` if the port states none, which has rules of its own.
     pub retry: Option<Retry>,
     pub exception_type: Option<Name>,
@@ -50,7 +53,9 @@ pub struct Port {
     /// Whether its outbound leg or its adapter calls `now()`.
     pub reads_clock: bool,
     pub sender: Option<Arc<dyn Sender>>,
+    pub backup: Option<Arc<dyn Sender>>,
     pub adapter_type: Option<Name>,
+    pub(crate) service_window: Option<(Hours, TimeZone)>,
     pub(crate) inbound: Leg,
     pub(crate) outbound: Leg,
     /// The ordering key. A port that is ordered as a whole has an empty one.
@@ -122,6 +127,12 @@ impl Port {
 
     pub fn is_ordered(&self) -> bool {
         self.ordering.is_some()
+    }
+
+    /// When its service window opens, if it is closed `now`.
+    pub fn opens_at(&self, now: Timestamp) -> Option<Timestamp> {
+        let (hours, zone) = self.service_window.as_ref()?;
+        hours.opening(zone, now).filter(|opening| *opening > now)
     }
 
     /// Whether one of its legs can take long even on a small message.

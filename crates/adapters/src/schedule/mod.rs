@@ -8,11 +8,10 @@ use std::time::Duration;
 use bytes::Bytes;
 use expr::Place;
 use jiff::Timestamp;
-use jiff::civil::{Date, Time};
-use jiff::tz::TimeZone;
+use jiff::civil::Date;
 use model::adapter::{BoxFuture, Incoming, Intake, Kind, Payload, Receiver, Refusal};
 use model::document::Period;
-use model::{Context, Json, Setup};
+use model::{Context, Hours, Json, Setup};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -66,25 +65,18 @@ pub(crate) fn receiver() -> Kind<dyn Receiver> {
 impl Port {
     fn new(config: Schedule, setup: &Setup) -> Option<Port> {
         crate::require_one_way("schedule", setup);
-        let zone = read(
-            &config.time_zone,
-            "a time zone like Europe/Oslo",
-            |name| TimeZone::get(name).ok(),
-            &setup.at("time_zone"),
-        );
+        let zone = Hours::read_zone(&config.time_zone, &setup.at("time_zone"));
         let date = |key, text: &Option<String>| {
-            read(text.as_ref()?, "a date like 2030-01-31", |text| Date::strptime("%Y-%m-%d", text).ok(), &setup.at(key))
+            setup.at(key).parse(text.as_ref()?, "a date like 2030-01-31", |text| Date::strptime("%Y-%m-%d", text).ok())
         };
         let (first_day, last_day) = (date("start_date", &config.start_date), date("end_date", &config.end_date));
         if first_day.zip(last_day).is_some_and(|(first, last)| last < first) {
             setup.at("end_date").problem("`end_date` is before `start_date`");
         }
-        let time = |key, text| read(text, "a time like 08:00", parse_time, &setup.at("daily_window").at(key));
-        let window =
-            config.daily_window.as_ref().and_then(|window| time("from", &window.from).zip(time("to", &window.to)));
-        if window.is_some_and(|(from, to)| from == to) {
-            setup.at("daily_window").problem("the window closes as it opens; leave it out to tick all day");
-        }
+        let window = config
+            .daily_window
+            .as_ref()
+            .and_then(|hours| Hours::read(&hours.from, &hours.to, &setup.at("daily_window")));
         let payload = config.payload.as_ref().map(|payload| fill(payload, &setup.at("payload")));
         let payload = match payload {
             Some(Json::String(text)) => text,
@@ -181,16 +173,6 @@ fn rhythm(config: &Schedule, setup: &Setup) -> Option<Rhythm> {
         (None, None) => setup.problem("say when to tick, with `every` or `cron`"),
     }
     None
-}
-
-fn read<T>(text: &str, what: &str, parse: impl Fn(&str) -> Option<T>, setup: &Setup) -> Option<T> {
-    let text = setup.fixed(text, Place::Setting)?;
-    setup.check(parse(text.trim()).ok_or_else(|| format!("{} is not {what}", expr::quote(&text))))
-}
-
-fn parse_time(text: &str) -> Option<Time> {
-    let midnight = (text == "24:00").then_some(Time::MIN);
-    midnight.or_else(|| ["%H:%M", "%H:%M:%S"].into_iter().find_map(|format| Time::strptime(format, text).ok()))
 }
 
 /// Puts constants into every text of a payload.

@@ -7,6 +7,7 @@ use croner::parser::{CronParser, FixedTimeRule};
 use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan, ZonedDateTime};
+use model::Hours;
 
 const DAY_MILLIS: i64 = 86_400_000;
 /// A tick that is this late is still on time, even if its window has just closed.
@@ -19,7 +20,7 @@ pub(super) struct Timetable {
     pub zone: TimeZone,
     pub first_day: Option<Date>,
     pub last_day: Option<Date>,
-    pub window: Option<(Time, Time)>,
+    pub window: Option<Hours>,
 }
 
 pub(super) enum Rhythm {
@@ -90,13 +91,8 @@ impl Timetable {
     fn opening(&self, time: Timestamp) -> Option<Timestamp> {
         let on = |day: Date, time: Time| self.zone.to_timestamp(day.to_datetime(time)).ok();
         let mut open = self.first_day.and_then(|day| on(day, Time::MIN)).map_or(time, |start| start.max(time));
-        if let Some((from, to)) = self.window {
-            let today = self.local(open).date();
-            let window_of = |days: i64| {
-                let day = today.checked_add(days.days()).ok()?;
-                Some((on(day, from)?, on(if from < to { day } else { day.tomorrow().ok()? }, to)?))
-            };
-            open = (-1..=2).filter_map(window_of).find(|(from, to)| open.max(*from) < *to)?.0.max(open);
+        if let Some(hours) = self.window {
+            open = hours.opening(&self.zone, open)?;
         }
         self.last_day.is_none_or(|day| self.local(open).date() <= day).then_some(open)
     }
@@ -182,7 +178,7 @@ mod tests {
     fn ticks_keep_within_the_dates_and_the_window() {
         for rhythm in ["2h", "0 */2 * * *"] {
             let (first_day, last_day) = (Some(date(2027, 1, 10)), Some(date(2027, 1, 11)));
-            let window = Some((time(22, 0, 0, 0), time(2, 0, 0, 0)));
+            let window = Some(Hours { from: time(22, 0, 0, 0), to: time(2, 0, 0, 0) });
             let timetable = Timetable { first_day, last_day, window, ..oslo(rhythm) };
             let fired = ticks(&timetable, "2027-01-01T08:00+01", "2027-01-01T08:00+01", 9);
             assert_eq!(fired, ["10 00:00:00+0100", "10 22:00:00+0100", "11 00:00:00+0100", "11 22:00:00+0100"]);

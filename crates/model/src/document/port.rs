@@ -41,7 +41,13 @@ pub struct Port {
     pub ordering_key: Option<Text>,
     /// The most runs at once. 64 if left out.
     pub concurrency: Option<usize>,
+    /// The most runs that start in a second, on all nodes together. It may be a fraction.
+    pub rate_limit: Option<f64>,
+    /// The hours outside which messages wait.
+    pub service_window: Option<ServiceWindow>,
     pub retry: Option<Retry>,
+    /// Gets the message when `adapter` has failed for good, and is retried in the same way.
+    pub backup_adapter: Option<Plugin>,
 
     /// Which published message answers the caller.
     pub response_subscription: Option<Text>,
@@ -142,6 +148,17 @@ pub struct Deduplicate {
     /// A template, read before the pipeline. A message with no value for it is never a repeat.
     pub key: Text,
     pub window: Period,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ServiceWindow {
+    /// When it opens, such as `08:00`.
+    pub from: String,
+    /// When it has closed. A time before `from` is on the next day.
+    pub to: String,
+    /// Such as `Europe/Oslo`. UTC if left out.
+    pub time_zone: Option<String>,
 }
 
 impl Port {

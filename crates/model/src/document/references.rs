@@ -102,14 +102,15 @@ impl<'a> References<'a> {
         document
     }
 
-    /// Each way in which an authentication is used outside a receive port, with all the settings and constants around
-    /// it. One that a save adds could send the secret somewhere new.
+    /// Each way in which an authentication is used, but for checking the callers of an HTTP port, with all the settings
+    /// and constants around it. One that a save adds could send the secret somewhere new.
     pub fn exposures(&self) -> BTreeSet<(Name, String)> {
         let uses = self.all.iter().filter(|reference| reference.section == "authentications");
         let sent = uses.filter(|Reference { location, .. }| {
             !(location.0[0] == "ports"
                 && location.0[2] == "adapter"
-                && self.document["ports"][&location.0[1]]["type"] == "receive")
+                && self.document["ports"][&location.0[1]]["type"] == "receive"
+                && self.document["ports"][&location.0[1]]["adapter"]["use"] == "http")
         });
         let exposure = |Reference { name, location, .. }: &Reference| {
             let user = Location(location.0[..location.0.len() - 1].into());

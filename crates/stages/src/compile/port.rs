@@ -5,7 +5,7 @@ use std::time::Duration;
 use expr::Template;
 use model::adapter::{Catalogue, Kind};
 use model::document::{self, Mode, PortKind};
-use model::{Name, Setup};
+use model::{Hours, Name, Setup};
 
 use super::Artifacts;
 use super::names::Usage;
@@ -39,9 +39,12 @@ pub(super) fn compile(
     let inbound = leg(inbound.0, inbound.1, false);
     let adapter = |kind: PortKind| written.adapter.as_ref().filter(|_| written.kind == kind);
     let adapter_setup = &outbound_setup.at("adapter");
-    let ((outbound, sender), reads_clock) = artifacts.watching_clock(|| {
-        let build = |plugin| Kind::build(&catalogue.senders, "a send adapter", plugin, adapter_setup);
-        (leg(outbound.0, outbound.1, true), adapter(PortKind::Send).and_then(build))
+    let ((outbound, sender, backup), reads_clock) = artifacts.watching_clock(|| {
+        let build = |plugin: Option<_>, key| {
+            Kind::build(&catalogue.senders, "a send adapter", plugin?, &outbound_setup.at(key))
+        };
+        let backup = written.backup_adapter.as_ref().filter(|_| written.kind == PortKind::Send);
+        (leg(outbound.0, outbound.1, true), build(adapter(PortKind::Send), "adapter"), build(backup, "backup_adapter"))
     });
     let message_type = |key: &str, name: &Option<String>| {
         name.as_ref().and_then(|name| artifacts.message_type(name, &setup.at(key))).map(|known| known.name.clone())
@@ -56,11 +59,18 @@ pub(super) fn compile(
         receiver: adapter(PortKind::Receive)
             .and_then(|plugin| Kind::build(&catalogue.receivers, "a receive adapter", plugin, adapter_setup)),
         concurrency: written.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
+        rate_limit: written.rate_limit,
+        service_window: written.service_window.as_ref().and_then(|window| {
+            let setup = setup.at("service_window");
+            let zone = Hours::read_zone(window.time_zone.as_deref().unwrap_or("UTC"), &setup.at("time_zone"));
+            Hours::read(&window.from, &window.to, &setup).zip(zone)
+        }),
         retry: written.retry,
         exception_type: message_type("exception_message_type", &written.exception_message_type),
         answering: answering(written, response_side),
         reads_clock: reads_clock || outbound.maps_read_clock(),
         sender,
+        backup,
         adapter_type: message_type("adapter_message_type", &written.adapter_message_type),
         inbound,
         outbound,
@@ -102,6 +112,9 @@ fn check_keys(port: &document::Port, setup: &Setup) {
         ("ordered", port.ordered.is_some(), subscribers),
         ("ordering_key", port.ordering_key.is_some(), subscribers),
         ("concurrency", port.concurrency.is_some(), subscribers),
+        ("rate_limit", port.rate_limit.is_some(), subscribers),
+        ("service_window", port.service_window.is_some(), subscribers),
+        ("backup_adapter", port.backup_adapter.is_some(), (sends, "send ports")),
         ("retry", port.retry.is_some(), (sends, "send ports")),
         ("response_subscription", port.response_subscription.is_some(), answering),
         ("response_timeout", port.response_timeout.is_some(), answering),
@@ -139,6 +152,11 @@ fn check_keys(port: &document::Port, setup: &Setup) {
             "concurrency",
             port.concurrency.is_some_and(|most| !(1..=MOST_CONCURRENCY).contains(&most)),
             format!("`concurrency` is from 1 to {MOST_CONCURRENCY}"),
+        ),
+        (
+            "rate_limit",
+            port.rate_limit.is_some_and(|rate| !(0.000_01..=1e6).contains(&rate)),
+            "`rate_limit` is from 0.00001 to 1000000 a second".into(),
         ),
         ("retry", port.retry.is_some_and(|retry| retry.backoff < 1.0), "`backoff` is at least 1".into()),
     ];

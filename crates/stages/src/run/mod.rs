@@ -130,7 +130,8 @@ impl<'a> Run<'a> {
             self.step(Stage::Subscription, entered).enter(entered);
         }
         let (mut message, before) = (entered.clone(), self.around.variables.clone());
-        let prepared = match (self.port.outbound.run(self, &mut message, from), &self.port.sender) {
+        let sender = self.port.backup.as_ref().filter(|_| self.progress.on_backup).or(self.port.sender.as_ref());
+        let prepared = match (self.port.outbound.run(self, &mut message, from), sender) {
             (Ok(Some(items)), _) => return Next::Split(Split::new(message, items, true, self)),
             (Ok(None), Some(sender)) => self.with_outgoing(&message, |outgoing| sender.prepare(outgoing)),
             (Ok(None), None) if self.port.kind == PortKind::Loopback => {

@@ -24,7 +24,7 @@ impl Run<'_> {
         if let Some(frozen) = &mut self.progress.frozen {
             frozen.now = self.around.now;
         }
-        self.progress.attempts = 0;
+        (self.progress.attempts, self.progress.on_backup) = (0, false);
         let step = self.step(Stage::Operator, &message);
         step.detail = Some(arcstr::format!("resumed{} by {by}", if edit.is_some() { " with an edit" } else { "" }));
         if edit.is_some() {
