@@ -160,3 +160,13 @@ fn the_scan_finds_what_the_tree_does() {
         }
     }
 }
+
+#[test]
+fn a_dry_run_marks_the_runs_that_were_split_whatever_their_steps_are_called() {
+    let marks = |components: &str, body: &str| {
+        let report = pipeline("Json", components, "").report(payload(body), "");
+        report.runs.iter().filter(|run| run.port == "In").map(|run| run.outcome.split).collect::<Vec<_>>()
+    };
+    assert_eq!(marks("{ use: split }, { use: split }", "[[1], []]"), [true, false, true, true]);
+    assert_eq!(marks("{ use: split, label: 'all items' }", "{"), [false]);
+}
