@@ -44,7 +44,7 @@ fn held_runs_alert_once_by_default_across_restarts_and_saves() {
     fail_orders(&wharf, 400);
     wharf.order(1);
     let started = expect(&wharf, &["Held Out started"]).remove(0);
-    assert_eq!(started["summary"], "Held started on Shop/Out: 1 run(s) held");
+    assert_eq!(started["summary"], "Held started on Shop/Out: 1 run held");
     assert_eq!((&started["when"], &started["application"]), (&json!("held"), &json!("Shop")));
     let first = wharf.run("status=error");
     restart(&wharf);

@@ -112,7 +112,9 @@ impl<'a> Watch<'a> {
 
     fn judge(&self, rule: &Rule, port: &Observed, now: Timestamp, open: Option<&Alert>) -> Verdict {
         let verdict = |is_wrong, detail| if is_wrong { Verdict::Wrong(detail) } else { Verdict::Fine(detail) };
-        let too_many = |runs: u64, what| verdict(runs > rule.above.unwrap_or(0), format!("{runs} run(s) {what}"));
+        let too_many = |runs: u64, what| {
+            verdict(runs > rule.above.unwrap_or(0), format!("{runs} run{} {what}", if runs == 1 { "" } else { "s" }))
+        };
         let (lasting, name) = (rule.lasting(), &port.port);
         match rule.when {
             AlertKind::Held => too_many(count(port, [Status::Error, Status::Suspended]), "held"),
