@@ -54,10 +54,15 @@ impl Record for Failures {
 pub(crate) struct Methods {
     /// The label of the OpenID Connect provider, if there is one. Send the browser to `/auth/oidc`.
     oidc: Option<String>,
+    /// Why this browser's login with that provider has just failed.
+    oidc_refusal: Option<String>,
 }
 
-pub(crate) async fn methods(State(api): State<Api>) -> Json<Methods> {
-    Json(Methods { oidc: api.settings.oidc.as_ref().map(|oidc| oidc.label.clone()) })
+pub(crate) async fn methods(State(api): State<Api>, headers: HeaderMap) -> Json<Methods> {
+    Json(Methods {
+        oidc: api.settings.oidc.as_ref().map(|oidc| oidc.label.clone()),
+        oidc_refusal: super::oidc::refusal(&headers),
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, StatusCode, header};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use openidconnect::core::{CoreAuthenticationFlow, CoreClient, CoreGenderClaim, CoreProviderMetadata};
 use openidconnect::{
@@ -23,6 +23,9 @@ use crate::plumbing::{Moved, Params, Problem};
 /// Holds the state, the nonce and the PKCE verifier, so that only the browser that began a login can finish it.
 const PENDING_COOKIE: &str = "wharf_oidc";
 const PENDING_SECONDS: i64 = 600;
+/// Takes the reason for a refusal to the login page. In the address, a link could put any words there.
+const REFUSAL_COOKIE: &str = "wharf_oidc_refusal";
+const REFUSAL_SECONDS: i64 = 30;
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -59,8 +62,35 @@ pub(crate) struct Callback {
     error: Option<String>,
 }
 
-pub(crate) async fn begin(State(api): State<Api>) -> Result<Moved, Problem> {
-    let oidc = configured(&api)?;
+pub(crate) async fn begin(State(api): State<Api>, headers: HeaderMap) -> Result<Moved, Problem> {
+    send_to_provider(&api).await.or_else(|problem| back_to_login(&api, &headers, problem))
+}
+
+pub(crate) async fn finish(
+    State(api): State<Api>,
+    headers: HeaderMap,
+    Params(callback): Params<Callback>,
+) -> Result<Moved, Problem> {
+    log_in(&api, &headers, callback).await.or_else(|problem| back_to_login(&api, &headers, problem))
+}
+
+/// Why this browser's login has just failed, if it has.
+pub(super) fn refusal(headers: &HeaderMap) -> Option<String> {
+    String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(credentials::cookie(headers, REFUSAL_COOKIE)?).ok()?).ok()
+}
+
+/// A person gets the login page with the reason, and a program the problem itself.
+fn back_to_login(api: &Api, headers: &HeaderMap, problem: Problem) -> Result<Moved, Problem> {
+    if !headers.get(header::ACCEPT).and_then(|accept| accept.to_str().ok()).is_some_and(|one| one.contains("text/html"))
+    {
+        return Err(problem);
+    }
+    let reason = BASE64_URL_SAFE_NO_PAD.encode(problem.detail);
+    Ok(Moved("/".into(), vec![credentials::set_cookie(REFUSAL_COOKIE, &reason, REFUSAL_SECONDS, api.settings.secure)]))
+}
+
+async fn send_to_provider(api: &Api) -> Result<Moved, Problem> {
+    let oidc = configured(api)?;
     let (client, (challenge, verifier)) = (oidc.discover().await?, PkceCodeChallenge::new_random_sha256());
     let request =
         client.authorize_url(CoreAuthenticationFlow::AuthorizationCode, CsrfToken::new_random, Nonce::new_random);
@@ -69,13 +99,9 @@ pub(crate) async fn begin(State(api): State<Api>) -> Result<Moved, Problem> {
     Ok(Moved(url.into(), vec![credentials::set_cookie(PENDING_COOKIE, &pending, PENDING_SECONDS, api.settings.secure)]))
 }
 
-pub(crate) async fn finish(
-    State(api): State<Api>,
-    headers: HeaderMap,
-    Params(callback): Params<Callback>,
-) -> Result<Moved, Problem> {
-    let oidc = configured(&api)?;
-    let pending = credentials::cookie(&headers, PENDING_COOKIE).unwrap_or_default();
+async fn log_in(api: &Api, headers: &HeaderMap, callback: Callback) -> Result<Moved, Problem> {
+    let oidc = configured(api)?;
+    let pending = credentials::cookie(headers, PENDING_COOKIE).unwrap_or_default();
     let (nonce, verifier) = match pending.split('.').collect::<Vec<_>>()[..] {
         [state, nonce, verifier] if Some(state) == callback.state.as_deref() => (nonce, verifier),
         _ => {
@@ -109,7 +135,7 @@ pub(crate) async fn finish(
             oidc.groups_claim
         )));
     }
-    let (session, _) = login::open_session(&api, &format!("oidc:{name}"), String::new(), Some(rights)).await?;
+    let (session, _) = login::open_session(api, &format!("oidc:{name}"), String::new(), Some(rights)).await?;
     Ok(Moved("/".into(), vec![session, credentials::set_cookie(PENDING_COOKIE, "", 0, api.settings.secure)]))
 }
 
