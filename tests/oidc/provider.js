@@ -1,4 +1,5 @@
 // A real OpenID Connect provider on loopback. It prints its address, and its login page takes `?user=NAME` as proof.
+// Its arguments are the redirect address, and the user who is logged in when the page names none.
 import { createServer } from "node:http";
 import { argv, stdout } from "node:process";
 import { URL } from "node:url";
@@ -27,7 +28,7 @@ server.on("request", async (request, response) => {
   if (!url.pathname.startsWith("/interaction/")) {
     return handle(request, response);
   }
-  const accountId = url.searchParams.get("user");
+  const accountId = url.searchParams.get("user") ?? argv[3];
   const grant = new provider.Grant({ accountId, clientId: "wharf" });
   grant.addOIDCScope("openid profile email");
   await provider.interactionFinished(request, response, { login: { accountId }, consent: { grantId: await grant.save() } });

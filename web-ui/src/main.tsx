@@ -11,10 +11,13 @@ import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
 import { cache } from './api/client';
 import { router } from './router';
+import { returnFromProvider } from './shell/Login';
 import { colours, nonce, theme } from './ui/theme';
 
 // Mantine's scroll lock looks here for the nonce of the style that it adds.
 Object.assign(globalThis, { __webpack_nonce__: nonce });
+
+returnFromProvider();
 
 createRoot(document.getElementById('root')!).render(
   <StrictMode>

@@ -1,3 +1,6 @@
+import { spawn } from 'node:child_process';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { button, dialog, expect, field, link, logIn, openPage, openTab, save, SHOP, test } from './support';
 
 const CHANGING =
@@ -109,6 +112,49 @@ test('logging in again after a session ends keeps unsaved work', async ({ page, 
   await save(page, 'Folder');
   expect((await server.document()).constants).toEqual({ Folder: 'kept' });
 });
+
+for (const user of ['ann', 'bob']) {
+  test(`the OpenID Connect button ${user === 'ann' ? 'logs in with the rights of a group' : 'says why it refuses'}`, async ({
+    page,
+    server,
+  }) => {
+    await server.apply(SHOP);
+    const callback = `${server.url}/auth/oidc/callback`;
+    const provider = spawn(process.execPath, [
+      join(import.meta.dirname, '../../tests/oidc/provider.js'),
+      callback,
+      user,
+    ]);
+    try {
+      let issuer = '';
+      for await (issuer of createInterface(provider.stdout)) if (issuer.startsWith('http')) break;
+      expect(issuer, 'run `npm ci` in tests/oidc').toMatch(/^http/);
+      provider.stdout.resume();
+      await server.stop();
+      await server.start('serve', {
+        env: { WHARF_OIDC_CLIENT_SECRET: 'client-secret', NO_PROXY: '127.0.0.1' },
+        config: `[oidc]
+          issuer = '${issuer}'
+          client_id = 'wharf'
+          redirect_url = '${callback}'
+          label = 'Example ID'
+          groups.order-desk = { grants = { Shop = { role = 'operator' } } }`,
+      });
+      await page.goto(`${server.url}/ports?app=Shop`);
+      await link(page, 'Log in with Example ID').click();
+      if (user === 'bob') {
+        await expect(page.getByRole('alert')).toContainText('in no group');
+        return await expect(link(page, 'Log in with Example ID')).toBeVisible();
+      }
+      await expect(button(page, 'oidc:ann')).toBeVisible();
+      await expect(page).toHaveURL(`${server.url}/ports?app=Shop`);
+      await expect(button(page, 'Stop Billing')).toBeVisible();
+      await expect(link(page, 'New port')).toHaveCount(0);
+    } finally {
+      provider.kill();
+    }
+  });
+}
 
 test('pages have a strict policy, and the API’s paths never give a page', async ({ server }) => {
   const page = await fetch(`${server.url}/ports/Shop/Any`);

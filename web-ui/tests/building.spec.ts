@@ -9,6 +9,11 @@ test('from an empty server: HTTP in, a map, a file out, and the order in Trackin
 
   await link(page, 'Add a receive port').click();
   await field(page, 'Name').fill('OrdersIn');
+  await field(page, 'Path').fill('/orders');
+  // The server would accept a port with no type, and then refuse every message.
+  await button(page, 'Save').click();
+  await expect(field(page, 'Adapter Message Type')).toBeFocused();
+  await expect(field(page, 'Authentication')).toHaveAccessibleDescription(/or turn on Anonymous/);
   await choose(field(page, 'Adapter Message Type'), '+ New Message Type…');
   const order = dialog(page, 'New Message Type');
   await field(order, 'Name').fill('Order');
@@ -17,20 +22,17 @@ test('from an empty server: HTTP in, a map, a file out, and the order in Trackin
   await button(order, 'Promote /customer/name').click();
   await button(order, 'Save').click();
   await expect(order).toBeHidden();
-  await field(page, 'Path').fill('/orders');
   await page.getByRole('switch', { name: 'Anonymous' }).check();
   await save(page, 'OrdersIn');
   const curl = await page.getByRole('region', { name: 'Call this port' }).locator('code').innerText();
 
-  await openPage(page, 'Dashboard');
-  await link(page, 'Add a send port').click();
+  await link(page, 'Add a send port for Order').click();
   await field(page, 'Name').fill('Archive');
   await field(page, 'Folder').fill('archive');
   await field(page, 'File name').pressSequentially('{{Promoted.I');
   await page.getByRole('option', { name: 'Promoted.Id', exact: true }).click();
   await field(page, 'File name').pressSequentially('.xml');
-  await openTab(page, 'Solicit');
-  await button(page, 'Subscribe to Order').click();
+  await button(page, 'Next: its subscription and map').click();
   await page.getByText('Universal', { exact: true }).click();
   await choose(field(page, 'Universal map'), '+ New map…');
   const map = dialog(page, 'New map');

@@ -13,8 +13,10 @@ test('a problem shows at its field as it is typed, and nothing typed is lost', a
   const [subscription, typed] = [field(page, 'Subscription'), '{{Promoted.Quantty}} > 1'];
   await subscription.fill(typed);
   await expect(subscription).toHaveAccessibleDescription(/did you mean Quantity/);
+  await openTab(page, 'General');
   await button(page, 'Save').click();
   await expect(page.getByRole('alert')).toContainText('There is a problem');
+  await expect(subscription).toBeFocused();
   await openPage(page, 'Maps');
   await button(dialog(page, 'Leave without saving?'), 'Keep editing').click();
   await expect(subscription).toHaveText(typed);
@@ -84,4 +86,30 @@ test('an export imports again, and a rename follows through', async ({ page, ser
     constants: { Folder: '1.10' },
     maps: { Bill: { target: 'Bill 100% & more?' } },
   });
+});
+
+test('a port gets a service window, a rate limit and a backup adapter', async ({ page, server }) => {
+  const inHours = (hours: number) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
+  const [from, to] = [inHours(2), inHours(3)];
+  await page.goto(`${server.url}/ports/Shop/Billing?tab=delivery`);
+  await page.getByRole('switch', { name: 'Service window' }).check();
+  await field(page, 'From').fill(from);
+  await field(page, 'To').fill(to);
+  await field(page, 'Time zone').fill('Atlantic/Reyk');
+  await page.getByRole('option', { name: 'Atlantic/Reykjavik' }).click();
+  await field(page, 'Rate limit').pressSequentially('2.5');
+  await choose(field(page, 'Backup adapter'), 'File');
+  await field(page, 'Folder').fill('backup');
+  await save(page, 'Billing');
+  expect((await server.document()).ports?.Billing).toMatchObject({
+    service_window: { from, to, time_zone: 'Atlantic/Reykjavik' },
+    rate_limit: 2.5,
+    backup_adapter: { use: 'file', folder: 'backup' },
+  });
+
+  await server.post('/orders', '{"id": "1", "quantity": 1}');
+  await expect(page.locator('.page-title')).toContainText(/Opens .*1 waiting/);
+  await page.getByRole('switch', { name: 'Service window' }).uncheck();
+  await save(page, 'Billing');
+  await expect(page.locator('.page-title')).toContainText(/Started.*1 done/);
 });

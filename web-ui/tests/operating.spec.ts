@@ -18,6 +18,9 @@ test('a failed order is found by its id, explained, edited and resumed', async (
   await button(run, 'Edit and resume').click();
   await expect(field(page, 'Body to resume with')).toHaveText('{"id": "4711", "quantity": "two"}');
   await field(page, 'Body to resume with').fill('{"id": "4711", "quantity": 2}');
+  await expect(page.getByRole('group', { name: 'Your changes' })).toContainText(
+    /- +"quantity": "two"\+ +"quantity": 2/,
+  );
   await button(dialog(page, 'Edit and resume'), 'Resume').click();
   await expect(run).toContainText('Completed');
   expect(await server.file('invoices/4711.json')).toBe('{"order": "4711", "due": 20}');
@@ -27,6 +30,24 @@ test('a failed order is found by its id, explained, edited and resumed', async (
   await expect(page.getByRole('group', { name: 'Changes to the body' })).toContainText(
     /- +"quantity": "two"\+ +"quantity": 2/,
   );
+});
+
+test('the palette finds a failed order, and its map is mended with that order as the sample', async ({
+  page,
+  server,
+}) => {
+  await server.post('/orders', '{"id": "4711", "quantity": "two"}');
+  await logIn(page, server);
+  await page.keyboard.press('Control+K');
+  await page.getByRole('combobox', { name: /promoted value/ }).fill('4711');
+  await page.getByRole('option', { name: /Order at Billing Error/ }).click();
+  await link(page, 'Open the map Bill').click();
+  await expect(page.getByRole('region', { name: 'Result' })).toContainText('"two" is not a number');
+  await field(page, 'Code').fill('{"due": {{Promoted.Quantity}}}');
+  await expect(field(page, 'Result of the map')).toContainText('"due": "two"');
+  await save(page, 'Order 4711');
+  await button(page, 'Resume').click();
+  await expect.poll(() => server.file('invoices/4711.json')).toBe('{"due": "two"}');
 });
 
 test('a suspended message gets its missing subscription', async ({ page, server }) => {
@@ -57,6 +78,7 @@ test('a revision is rolled back', async ({ page, server }) => {
 
   await openPage(page, 'Revisions');
   await expect(page.getByRole('group', { name: 'Changes to constants.Folder' })).toHaveText('-invoices+mistake');
+  await expect(page.getByRole('row', { name: /Revision 2/ })).toContainText('Folder');
   await link(page, 'Revision 1').click();
   await button(page, 'Roll back').click();
   await expect(dialog(page, /Roll back/)).toContainText('-mistake+invoices');
@@ -88,14 +110,14 @@ test('the Selected Application filters lists and presets forms', async ({ page, 
   await link(page, 'New Message Type').click();
   await field(page, 'Name').fill('Note');
   await choose(field(page, 'Application'), 'Shop');
-  await expect(page.getByText('Message Types of Shop')).toBeVisible();
+  await expect(page.getByText('In Shop')).toBeVisible();
   await save(page, 'Note');
   expect((await server.document()).message_types).toHaveProperty('Note');
 
   await choose(field(page, 'Selected Application'), 'Other');
   await expect(page.getByRole('row')).toHaveText([/^NameFormat/, /^Memo/]);
   await link(page, 'New Message Type').click();
-  await expect(page.getByText('Message Types of Other')).toBeVisible();
+  await expect(page.getByText('In Other')).toBeVisible();
   await expect(field(page, 'Application')).toHaveCount(0);
 });
 

@@ -3,7 +3,7 @@
 import type { Page } from '@playwright/test';
 import axe from 'axe-core';
 import { SECTIONS } from '../src/document/types';
-import { button, expect, field, link, logIn, openTab, test } from './support';
+import { button, choose, expect, field, logIn, openTab, SHOP, test } from './support';
 
 const PAGES = [
   '',
@@ -35,7 +35,8 @@ async function inspect(page: Page, name: string) {
           .map((one) => one.finished),
       );
       // Only colours differ between the two.
-      const { violations } = await (window as unknown as { axe: typeof axe }).axe.run({
+      const top = [...document.querySelectorAll('[role=dialog]')].at(-1) ?? document;
+      const { violations } = await (window as unknown as { axe: typeof axe }).axe.run(top, {
         resultTypes: ['violations'],
         ...(dark && { runOnly: ['color-contrast', 'link-in-text-block'] }),
       });
@@ -107,7 +108,6 @@ test.describe(() => {
     const editors = [
       ...Object.keys(artifacts),
       'message_types/Order',
-
       'constants/ReviewAbove',
       'ports/WebOrders',
       'ports/Quotes?tab=response',
@@ -139,9 +139,66 @@ test.describe(() => {
     await inspect(page, 'full explain');
     await button(page, 'Edit and resume').click();
     await inspect(page, 'full edit and resume');
-    await button(page, 'Cancel').click();
-    await link(page, 'Users').click();
-    await button(page, 'New user').click();
-    await inspect(page, 'full new user');
   });
+});
+
+test('dialogs', async ({ page, context, server }) => {
+  await server.apply(SHOP.replace('invoices', 'first'));
+  await server.apply(`${SHOP}tracking: enabled_with_body\nvariables: { Counter: { scope: application } }`);
+  await server.api('POST', '/tokens/deploy', { rights: { administrator: true } });
+  await server.api('PUT', '/users/clerk', { password: 'only-looking-around', rights: {} });
+  const { flow_id: failed } = JSON.parse(await server.post('/orders', '{"id": "1", "quantity": "two"}')) as Record<
+    string,
+    string
+  >;
+  const { flow_id: done } = JSON.parse(await server.post('/orders', '{"id": "2", "quantity": 2}')) as Record<
+    string,
+    string
+  >;
+  await logIn(page, server);
+  const go = (address: string) => page.evaluate((to) => history.pushState({}, '', `/${to}`), address);
+  const look = async (name: string, closer: string) => {
+    await expect(page.getByRole('dialog')).toBeVisible();
+    await inspect(page, `dialog ${name}`);
+    await button(page.getByRole('dialog'), closer).click();
+    await expect(page.getByRole('dialog')).toBeHidden();
+  };
+  const openers = [
+    ['applications', 'New Application'],
+    ['applications', 'Import'],
+    ['applications', 'admin', 'Change password'],
+    ['settings', 'Delete'],
+    ['users', 'New user'],
+    ['users', 'Remove clerk'],
+    ['tokens', 'New token'],
+    ['tokens', 'Revoke deploy'],
+    ['revisions?revision=1', 'Roll back'],
+    ['variables/Shop/Counter', 'Set value'],
+    ['maps/Shop/Bill', 'More actions', 'Rename'],
+    ['maps/Shop/Bill', 'More actions', 'Delete'],
+    ['tracking?view=causes', 'Resume all'],
+    [`tracking/${failed}`, 'Terminate'],
+    [`tracking/${done}`, 'Send again'],
+  ];
+  for (const [address = '', opener = '', item] of openers) {
+    await go(address);
+    await button(page, opener).click();
+    if (item) await page.getByRole('menuitem', { name: item }).click();
+    await look(`${opener} ${item ?? ''}`.trim(), 'Cancel');
+  }
+
+  await go('ports/Shop/Billing?tab=solicit');
+  await choose(field(page, 'Universal map'), '+ New map…');
+  await look('new map', 'Cancel');
+  await go('constants/Shop/Folder');
+  await field(page, 'Value').fill('mine');
+  await page.getByRole('link', { name: 'Wharf' }).click();
+  await look('leave', 'Keep editing');
+  await server.api('PUT', '/applications/Shop/artifacts/constants/Folder', 'theirs');
+  await button(page, 'Save').click();
+  await look('conflict', 'Keep editing');
+  await context.clearCookies();
+  await field(page, 'Value').fill('later');
+  await expect(page.getByRole('dialog')).toBeVisible();
+  await inspect(page, 'dialog session ended');
 });

@@ -12,6 +12,7 @@ const LABELS: Record<string, string> = {
   solicit: 'Open Variables',
   response: 'Response Subscription Expression',
   components: 'Add a component',
+  retry: 'Own retry policy',
 };
 
 /** Every label and heading in the form, on all its tabs. */
@@ -84,6 +85,7 @@ test('every setting of the other artifacts, of each component and of the Applica
     await open(section === 'maps' ? '/maps/Shop/Bill' : `/${section}/new`);
     const schema = sectionSchema(catalogue, section);
     if (section === 'message_types') await choose(field(page, 'Format'), 'XML');
+    if (section === 'maps') await choose(field(page, 'Language'), 'jq');
     await expectFields(page, section === 'constants' ? ['Value'] : labelsOf(schema));
     for (const variant of schema.oneOf ?? []) {
       await choose(field(page, 'Type'), labelOf(variant.properties?.type?.const ?? ''));

@@ -1,4 +1,4 @@
-import { button, dialog, expect, field, link, logIn, openPage, openTab, SHOP, test } from './support';
+import { button, choose, dialog, expect, field, link, logIn, openPage, openTab, save, SHOP, test } from './support';
 
 test.beforeEach(async ({ page, server }) => {
   await server.apply(`${SHOP}tracking: enabled_with_body`);
@@ -30,4 +30,45 @@ test('a sample runs through the unsaved port, and nothing is sent', async ({ pag
   await field(page, 'Subscription').fill('{{Promoted.Quantity}} > 5');
   await expect(page.getByText('The subscription does not take this sample')).toBeVisible();
   expect(await server.file('invoices/draft-7.json')).toBeUndefined();
+});
+
+test('a map starts from its sample, and offers the values that are not promoted', async ({ page, server }) => {
+  await server.api('PUT', '/applications/Shop/artifacts/message_types/Memo', { format: 'xml' });
+  await page.goto(`${server.url}/maps/new`);
+  await field(page, 'Sample message').fill('<Memo xmlns="urn:memo" id="7"><To>Ann</To></Memo>');
+  await choose(field(page, 'Source Message Type'), 'Memo');
+  await choose(field(page, 'Target Message Type'), 'Invoice');
+  await button(page, 'Start from the sample').click();
+  await expect(field(page, 'Result of the map')).toHaveText('{  "Id": "7",  "To": "Ann"}');
+
+  await choose(field(page, 'Source Message Type'), 'Order');
+  await field(page, 'Sample message').fill('{"id": "1", "customer": {"name": "Bo"}}');
+  await field(page, 'Code').fill('');
+  await field(page, 'Code').pressSequentially('{{cust');
+  await page.getByRole('option', { name: /^\/customer\/name/ }).click();
+  await expect(field(page, 'Result of the map')).toHaveText('"Bo"');
+});
+
+test('a pipeline is built by stage and tried, and a port overrides one of its settings', async ({ page, server }) => {
+  await page.goto(`${server.url}/pipelines/new`);
+  await field(page, 'Name').fill('ToXml');
+  await choose(field(page, 'Add a component'), 'JSON to XML');
+  await field(page, 'Root').fill('Invoice');
+  await page.getByText('More settings').click();
+  await field(page, 'Label').fill('Writer');
+  await choose(field(page, 'Add a component'), 'Transcode');
+  await expect(page.getByRole('heading', { name: /stage$/ })).toHaveText(['Decode stage', 'Assemble stage']);
+  await button(page, 'Remove Transcode').click();
+  await field(page, 'Sample message').fill('{"id": "7"}');
+  await expect(page.getByRole('group', { name: 'What would happen' })).toContainText(/<Invoice>.*<id>7/);
+  await save(page, 'ToXml');
+
+  await page.goto(`${server.url}/ports/Shop/Billing?tab=solicit`);
+  await choose(field(page, 'Outbound Pipeline'), 'ToXml');
+  await page.getByRole('switch', { name: 'Override the settings of Writer' }).check();
+  await field(page, 'Root').fill('Bill');
+  await save(page, 'Billing');
+  await server.post('/orders', '{"id": "2", "quantity": 1}');
+  await expect.poll(() => server.file('invoices/2.json')).toContain('<Bill><order>2</order>');
+  expect((await server.document()).pipelines?.ToXml?.components?.[0]?.root).toBe('Invoice');
 });

@@ -33,7 +33,7 @@ export function AuditPage() {
       actions={
         <TextInput
           aria-label="User"
-          placeholder="A user’s whole name"
+          placeholder="Filter by user name"
           w={200}
           leftSection={<Search size={14} />}
           value={typed}
@@ -62,14 +62,14 @@ export function AuditPage() {
                       ),
                     },
                     { title: 'Who', cell: (entry) => entry.who },
-                    { title: 'Action', cell: (entry) => labelOf(entry.action) },
+                    { title: 'Action', cell: (entry) => labelOf(entry.action.replace(/^put_/, 'save_')) },
                     applicationColumn,
                     {
                       title: 'Target',
                       fit: 'rest',
                       cell: (entry) => (
                         <code className="dim" title={entry.target}>
-                          {entry.target}
+                          {entry.target.replace(/^\/api\/v1\/(applications\/[^/]+\/(artifacts\/)?)?/, '')}
                         </code>
                       ),
                     },

@@ -54,7 +54,7 @@ function Editor({ stored }: { stored: Stored }) {
       actions={<SaveButtons draft={draft} dirty={draft.dirty} onSave={() => draft.save(done)} />}
     >
       <SaveTrouble draft={draft} onSaved={done} />
-      <div className="split" style={{ gridTemplateColumns: 'repeat(2, minmax(0, 1fr))' }}>
+      <div className="split" data-even>
         <Stack>
           <Card title="General">
             <FormContext value={draft.form}>

@@ -1,19 +1,18 @@
 import { Stack } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { useCatalogue } from '../api/applications';
-import { guessLanguage } from '../code/pretty';
 import { asText } from '../document/json';
-import { labelOf } from '../document/labels';
 import type { Section } from '../document/types';
 import { AnyField } from '../forms/AnyField';
 import { Fields } from '../forms/Field';
 import { useForm } from '../forms/form';
 import { Problems } from '../forms/Labelled';
-import { ReferenceField } from '../forms/ReferenceField';
 import { CodeField } from '../forms/scalars';
 import { sectionSchema, type Schema } from '../forms/schema';
 import { PortForm } from '../ports/PortForm';
 import { MapTrial } from '../trials/MapTrial';
+import { PipelineTrial } from '../trials/PipelineTrial';
+import { MapFields } from './MapFields';
 import { PipelineFields } from './PipelineFields';
 import { PromotionSample } from './PromotionSample';
 import { VariableValue } from './VariableValue';
@@ -51,6 +50,7 @@ export function ArtifactForm({ section, nameField }: { section: Section; nameFie
   const aside: Partial<Record<Section, ReactNode>> = {
     message_types: !form.readOnly && <PromotionSample />,
     maps: !form.readOnly && <MapTrial />,
+    pipelines: !form.readOnly && <PipelineTrial />,
     variables: form.saved(['scope']) === 'application' && <VariableValue />,
   };
   return (
@@ -78,50 +78,6 @@ function MessageTypeFields({ schema }: { schema: Schema }) {
     <>
       <Fields path={[]} schema={schema} only={['format', 'description', ...structured]} />
       <Fields path={[]} schema={schema} except={['format', 'description', 'promotions', 'namespaces', 'schema']} />
-    </>
-  );
-}
-
-const MAP_EXAMPLES: Record<string, string> = {
-  template: '{"order": {{Promoted.Id}}}',
-  jq: '{order: .id}',
-  xslt: '<xsl:stylesheet version="3.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">…',
-};
-
-function MapFields({ schema }: { schema: Schema }) {
-  const form = useForm();
-  const language = asText(form.get(['language']));
-  const writesCsv =
-    language === 'template' && form.document.message_types?.[asText(form.get(['target']))]?.format === 'csv';
-  const unfitting = writesCsv || form.get(['guard_formulas']) !== undefined ? [] : ['guard_formulas'];
-  const markup =
-    language === 'xslt' || (language === 'template' && guessLanguage(asText(form.get(['code']))) === 'xml');
-  return (
-    <>
-      <div className="fields">
-        {['source', 'target'].map((key) => (
-          <div key={key} data-narrow>
-            <ReferenceField
-              path={[key]}
-              label={labelOf(key)}
-              schema={{}}
-              section="message_types"
-              required={key === 'target' && language !== 'xslt'}
-            />
-          </div>
-        ))}
-      </div>
-      <Fields path={[]} schema={schema} only={['language']} />
-      <CodeField
-        path={['code']}
-        label="Code"
-        required
-        schema={{}}
-        language={markup ? 'xml' : language === 'jq' ? 'javascript' : 'text'}
-        tokens={language === 'template'}
-        placeholder={MAP_EXAMPLES[language]}
-      />
-      <Fields path={[]} schema={schema} except={['source', 'target', 'language', 'code', ...unfitting]} />
     </>
   );
 }

@@ -7,7 +7,8 @@ import { subscriptionTo } from '../document/ports';
 import { namesIn, type JsonObject, type Section } from '../document/types';
 import { FormContext } from '../forms/form';
 import { LeaveWarning, SaveButtons, SaveTrouble } from '../forms/Saving';
-import { artifactPath, Link, useNavigation, usePathParams, useQueryParams, type Search } from '../shell/navigation';
+import { PortBadges, PortTrouble } from '../ports/PortRuns';
+import { artifactPath, useNavigation, usePathParams, useQueryParams, type Search } from '../shell/navigation';
 import { NotFound } from '../shell/Shell';
 import { ReplayButton } from '../trials/Replay';
 import { announce } from '../ui/Dialog';
@@ -69,6 +70,7 @@ function Editor({
   if (existing && !dirty && !namesIn(stored.document, section).includes(existing)) {
     return <NotFound what={`${app} has no ${singular} called ${existing}.`} />;
   }
+  const livePort = section === 'ports' && existing ? { application: app, name: existing } : undefined;
   const picker = !existing && !search.app && (
     <Select
       label="Application"
@@ -82,9 +84,11 @@ function Editor({
     <FormContext value={draft.form}>
       <Page
         title={existing ?? `New ${singular}`}
+        parent={{ to: `/${section}`, label: plural }}
+        badges={livePort && <PortBadges {...livePort} />}
         about={
           <>
-            <Link to={`/${section}`}>{plural}</Link> of {app}
+            In {app}
             {existing && <UsedBy application={app} section={section} name={existing} />}
           </>
         }
@@ -97,6 +101,7 @@ function Editor({
         }
       >
         <SaveTrouble draft={draft} onSaved={done} />
+        {livePort && <PortTrouble {...livePort} />}
         <ArtifactForm
           section={section}
           nameField={

@@ -32,7 +32,7 @@ function Opened({ stored, section, preset, onSaved, onClose }: Props & { stored:
     onSaved(name);
     onClose();
   };
-  const wide = section === 'message_types' || section === 'maps';
+  const wide = section === 'message_types' || section === 'maps' || section === 'pipelines';
   // Escape also closes a list or a completion, so it must not throw the form away.
   return (
     <Modal
@@ -47,7 +47,7 @@ function Opened({ stored, section, preset, onSaved, onClose }: Props & { stored:
         <FormContext value={draft.form}>
           <ArtifactForm section={section} nameField={nameField} />
         </FormContext>
-        <Group justify="end" gap={8}>
+        <Group justify="end" gap={8} className="dialog-foot">
           {warned && (
             <span className="pill" data-tone="warn" role="status">
               Save this, or cancel to discard it

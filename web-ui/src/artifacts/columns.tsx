@@ -10,7 +10,10 @@ export interface Listed {
 }
 
 const read = (row: Listed, key: string) => getIn(row.definition, [key]);
-const text = (title: string, key: string): Column<Listed> => ({ title, cell: (row) => asText(read(row, key)) });
+const text = (title: string, key: string, leftOut = '–'): Column<Listed> => ({
+  title,
+  cell: (row) => asText(read(row, key)) || <span className="dim">{leftOut}</span>,
+});
 const choice = (key: string, standard = ''): Column<Listed> => ({
   title: labelOf(key),
   cell: (row) => labelOf(asText(read(row, key) ?? standard)),
@@ -38,9 +41,9 @@ export const COLUMNS: Record<Exclude<Section, 'ports'>, Column<Listed>[]> = {
     text('Schema', 'schema'),
     description,
   ],
-  maps: [choice('language'), text('Source', 'source'), text('Target', 'target'), description],
+  maps: [choice('language'), text('Source', 'source', 'Any'), text('Target', 'target'), description],
   pipelines: [
-    tags('Components', (row) => ((read(row, 'components') ?? []) as Plugin[]).map((one) => one.use)),
+    tags('Components', (row) => ((read(row, 'components') ?? []) as Plugin[]).map((one) => labelOf(one.use))),
     description,
   ],
   schemas: [choice('type'), description],

@@ -9,11 +9,19 @@ const FIXED = {
   Error: ['Message', 'Port', 'Stage', 'MessageType', 'RunId', 'StatusCode', 'ResponseBody'],
 };
 
+/** A value of the sample message, with the expression that reads it. */
+export interface SampleToken {
+  path: string;
+  text: string;
+  expression: string;
+}
+
 /** In a template, tokens are offered only between braces. */
 export function tokenCompletion(
   document: Application,
   catalogue: Api['Catalogue'],
   isExpression: boolean,
+  sample: SampleToken[] = [],
 ): CompletionSource {
   return (context) => {
     const before = context.state.sliceDoc(Math.max(0, context.pos - 500), context.pos);
@@ -41,7 +49,12 @@ export function tokenCompletion(
       detail: '(…)',
       apply: `${inBraces || isExpression ? '' : '{{'}${name}(`,
     }));
-    return { from: context.pos - word.length, options: [...tokens, ...functions], validFor: /^[\w.-]*$/ };
+    const values = sample.map(({ path, text, expression }) => ({
+      label: path,
+      detail: text.slice(0, 30),
+      apply: open + expression + close,
+    }));
+    return { from: context.pos - word.length, options: [...tokens, ...values, ...functions], validFor: /^[\w.-]*$/ };
   };
 }
 

@@ -42,7 +42,7 @@ export function AlertsPage() {
           variant="default"
           to={artifactPath('ports', application, name)}
         >
-          Rules of {names.length > 1 && `${application} / `}
+          {may('contribute', application) ? 'Edit' : 'See'} the rules of {names.length > 1 && `${application} / `}
           {name}
         </Button>
       )),

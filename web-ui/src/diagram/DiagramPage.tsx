@@ -3,7 +3,7 @@ import './diagram.css';
 import { Button } from '@mantine/core';
 import { useInterval, useViewportSize } from '@mantine/hooks';
 import { useQuery } from '@tanstack/react-query';
-import { Background, Controls, ReactFlow, useReactFlow } from '@xyflow/react';
+import { Background, Controls, Panel, ReactFlow, useReactFlow } from '@xyflow/react';
 import { Plus, Workflow } from 'lucide-react';
 import { useEffect, useMemo, useState } from 'react';
 import { applicationQuery } from '../api/applications';
@@ -37,7 +37,7 @@ function Diagram({ app }: { app: string }) {
   return (
     <Page
       title="Flow diagram"
-      about={`${app}, drawn from its configuration. A name opens its editor, and a count its runs. Dotted lines are responses and exceptions.`}
+      about={`${app}, drawn from its configuration. A name opens its editor, and a count its runs.`}
       actions={!empty && add}
     >
       <Loaded query={stored}>
@@ -73,7 +73,6 @@ function Canvas({ document }: { document: Application }) {
           animated: edge.className !== 'exception' && active.has(edge.data?.port as string),
         }))}
         nodeTypes={NODE_TYPES}
-
         fitView
         fitViewOptions={FIT}
         minZoom={0.1}
@@ -87,6 +86,11 @@ function Canvas({ document }: { document: Application }) {
       >
         <Background gap={18} color="var(--strong-line)" />
         <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" style={{ margin: 6 }} />
+        <Panel position="bottom-left" className="legend dim small">
+          <span data-tone="info">Moving now</span>
+          <span data-tone="plain">Response</span>
+          <span data-tone="odd">Exception</span>
+        </Panel>
         <Refit nodes={nodes.length} />
       </ReactFlow>
     </div>

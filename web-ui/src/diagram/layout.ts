@@ -4,7 +4,7 @@ import { wiringOf, type Wiring } from './graph';
 
 const PORT = { width: 250, height: 84, pitch: 98 };
 const TYPE = { width: 190, height: 38 };
-const BUS = { x: 345, width: 230, head: 44 };
+const BUS = { x: 345, width: 230, head: 36 };
 
 /** Three columns: receive ports, the bus with the Message Types that cross it, and subscribers. */
 export function layOut(document: Application, published: string[]): { nodes: Node[]; edges: Edge[] } {
@@ -26,7 +26,7 @@ export function layOut(document: Application, published: string[]): { nodes: Nod
   const height = Math.max(
     sources.length * PORT.pitch,
     subscribers.length * PORT.pitch,
-    types.length * (TYPE.height + 14) + BUS.head + 10,
+    types.length * (TYPE.height + 14) + 2 * BUS.head,
     200,
   );
   const column = (ports: Wiring[], x: number): Node[] =>
@@ -55,7 +55,7 @@ export function layOut(document: Application, published: string[]): { nodes: Nod
       ...TYPE,
       position: {
         x: BUS.x + (BUS.width - TYPE.width) / 2,
-        y: BUS.head + ((at + 0.5) * (height - BUS.head - 10)) / types.length - TYPE.height / 2,
+        y: BUS.head + ((at + 0.5) * (height - 2 * BUS.head)) / types.length - TYPE.height / 2,
       },
     })),
     ...column(sources, 0),

@@ -1,12 +1,13 @@
 import { Handle, Position, type Node, type NodeProps } from '@xyflow/react';
-import { FileType } from 'lucide-react';
-import type { Api } from '../api/client';
-import { countRuns, useLiveApplication } from '../api/live';
-import { describeAdapter, describePort } from '../document/ports';
+import { ArrowLeftRight, FileType } from 'lucide-react';
+import { useLiveApplication } from '../api/live';
+import { describeAdapter, describePort, portType } from '../document/ports';
 import type { Port } from '../document/types';
+import { AdapterIcon } from '../ports/AdapterIcon';
+import { PortRuns, useLivePort } from '../ports/PortRuns';
 import { artifactPath, Link } from '../shell/navigation';
 import { compact } from '../ui/format';
-import { Health } from '../ui/Status';
+import { Health, healthOf } from '../ui/Status';
 
 type Props<T> = NodeProps<Node<T & { application: string; name: string }>>;
 
@@ -18,42 +19,35 @@ const handles = (
 );
 
 export function PortNode({ data: { application, name, port } }: Props<{ port: Port }>) {
-  const live = useLiveApplication(application)?.ports.find((one) => one.name === name);
-  const runs = (label: string, tone: string, ...statuses: Api['Status'][]) => {
-    const count = countRuns(live ? [live] : [], ...statuses);
-    return (
-      (count > 0 || label === 'done') && (
-        <Link
-          className="pill"
-          data-tone={tone}
-          to="/tracking"
-          search={{ app: application, port: name, status: statuses.join() }}
-        >
-          {compact(count)} {label}
-        </Link>
-      )
-    );
-  };
+  const live = useLivePort({ application, name });
+  const maps = [port.solicit, port.response].flatMap(
+    (leg) => leg?.map?.universal ?? Object.values(leg?.map?.typed ?? {}),
+  );
   return (
     <div className="port-node nopan" role="group" aria-label={`Port ${name}`}>
       {handles}
       <div>
+        <AdapterIcon name={port.adapter?.use ?? portType(port)} />
         <Link className="node-name clip" to={artifactPath('ports', application, name)}>
           {name}
         </Link>
-        {live && (live.trouble || live.state !== 'started') ? (
+        {live && healthOf(live).tone !== 'good' ? (
           <Health port={live} />
         ) : (
           <span className="dim small">{describePort(port)}</span>
         )}
       </div>
       <code className="dim clip" style={{ fontSize: 11 }}>
-        {describeAdapter(port) || 'no adapter'}
+        {describeAdapter(port)}
       </code>
       <div>
-        {runs('done', 'plain', 'completed')}
-        {runs('waiting', 'info', 'waiting', 'running')}
-        {runs('held', 'bad', 'error', 'suspended')}
+        <PortRuns application={application} name={name} />
+        {maps.length > 0 && (
+          <span className="node-map dim" title={`Maps with ${maps.join(', ')}`}>
+            <ArrowLeftRight size={11} />
+            <span className="clip">{maps.join(', ')}</span>
+          </span>
+        )}
       </div>
     </div>
   );

@@ -11,9 +11,18 @@ const LABELS: Record<string, string> = {
   json_schema: 'JSON Schema',
   jq: 'jq',
   oauth2: 'OAuth 2',
+  amqp: 'AMQP 0-9-1 (RabbitMQ)',
+  amqp10: 'AMQP 1.0 (Service Bus)',
+  azure_blob: 'Azure Blob Storage',
+  ca: 'Certificate authority',
+  postgres: 'PostgreSQL',
+  mysql: 'MySQL',
+  sqlite: 'SQLite',
+  soap11: 'SOAP 1.1',
+  soap12: 'SOAP 1.2',
 };
 const CAPITALS =
-  /\b(url|http|https|xml|json|csv|txt|xsd|xslt|xlsx|api|hmac|pgp|mime|smime|sftp|ftp|smtp|imap|amqp|mqtt|sql|tls|ca|soap|s3|sha\d+)\b/g;
+  /\b(url|http|https|xml|json|csv|txt|xsd|xslt|xlsx|api|hmac|pgp|mime|smime|sftp|ftp|smtp|imap|amqp|mqtt|sql|tls|starttls|ssh|html|uuid|id|soap|s3|sha\d+)\b/g;
 
 export function labelOf(key: string): string {
   const words = key.replaceAll('_', ' ').replace(CAPITALS, (word) => word.toUpperCase());

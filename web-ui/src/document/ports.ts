@@ -30,9 +30,23 @@ export const describePort = (port: Port) =>
   labelOf(portType(port)) + (port.mode === 'two_way' && port.adapter ? ', two-way' : '');
 
 /** Such as `http /orders`. */
-export function describeAdapter({ adapter }: Port): string {
-  if (!adapter) return '';
-  const place = ['url', 'path', 'folder', 'queue', 'topic', 'host', 'cron', 'every']
+export function describeAdapter({ type, adapter }: Port): string {
+  if (!adapter) return type === 'loopback' ? 'back onto the bus' : 'discards';
+  const place = [
+    'url',
+    'path',
+    'queue',
+    'topic',
+    'address',
+    'to',
+    'database',
+    'bucket',
+    'container',
+    'host',
+    'folder',
+    'cron',
+    'every',
+  ]
     .map((key) => adapter[key])
     .find(Boolean);
   return `${adapter.use} ${asText(place)}`.trim();

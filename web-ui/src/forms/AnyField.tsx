@@ -30,7 +30,7 @@ export function AnyField(props: FieldProps) {
         <CodeEditor
           label={label}
           value={text}
-          lines={1}
+          lines={text.includes('\n') || (isJson && /^[[{]/.test(text)) ? 1 : undefined}
           language={isJson ? 'json' : 'text'}
           invalid={!!labels.error}
           onChange={form.readOnly ? undefined : (text) => write(text, isJson)}

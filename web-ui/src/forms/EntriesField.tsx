@@ -38,7 +38,7 @@ export function EntriesField({ keysIn, valuesIn, ordered, ...props }: Props) {
         const rename = (to: string) => write(entries.with(at, [to, value]));
         const field = { path: [...path, key], schema, label: `${row} value`, bare: true };
         return (
-          <div className="entry" key={at}>
+          <div className="entry" key={at} data-even={(keysIn && valuesIn) || undefined}>
             {keysIn ? (
               <ArtifactSelect aria-label={`${row} name`} section={keysIn} value={key} taken={taken} onChange={rename} />
             ) : (

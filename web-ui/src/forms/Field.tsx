@@ -1,8 +1,9 @@
 import { Switch } from '@mantine/core';
+import type { ReactNode } from 'react';
 import { useCatalogue } from '../api/applications';
 import { asText, type Path } from '../document/json';
 import { labelOf } from '../document/labels';
-import type { Section } from '../document/types';
+import type { JsonObject, Section } from '../document/types';
 import { AnyField } from './AnyField';
 import { ListField, TagsField } from './ListField';
 import { EntriesField } from './EntriesField';
@@ -11,12 +12,15 @@ import { FieldGroup, type FieldProps } from './Labelled';
 import { LongForm } from './LongForm';
 import { PluginField } from './PluginField';
 import { ReferenceField } from './ReferenceField';
-import { BooleanField, ChoiceField, CodeField, PlainField, SecretField, TemplateField } from './scalars';
+import { BooleanField, ChoiceField, CodeField, linesOf, PlainField, SecretField, TemplateField } from './scalars';
 import { choicesOf, longFormOf, tagOf, typesOf, type Schema } from './schema';
 
 /** Settings that name an artifact, in the document and in any adapter or component. */
 const REFERENCES: Record<string, Section> = {
   authentication: 'authentications',
+  proxy_authentication: 'authentications',
+  ca: 'authentications',
+  client_certificate: 'authentications',
   schema: 'schemas',
   sign: 'authentications',
   sign_with: 'authentications',
@@ -46,7 +50,8 @@ export function Field(props: FieldProps) {
     );
   if (tagOf(schema) || schema.properties) return <ObjectField {...props} />;
   if (types[0] === 'object') return <EntriesField {...props} />;
-  if (types[0] === 'array') return isScalar(schema.items ?? {}) ? <TagsField {...props} /> : <ListField {...props} />;
+  if (types[0] === 'array')
+    return isScalar(schema.items ?? {}) && !linesOf(path) ? <TagsField {...props} /> : <ListField {...props} />;
   if (types[0] === 'boolean') return <BooleanField {...props} />;
   if (types.length === 0) return <AnyField {...props} />;
   if (Object.hasOwn(REFERENCES, key)) return <ReferenceField {...props} section={REFERENCES[key]!} />;
@@ -102,8 +107,8 @@ export function Fields({ path, schema, only, except = [] }: FieldsProps) {
 }
 
 /** One that may be left out has a switch. */
-function ObjectField(props: FieldProps) {
-  const { path, schema, label, required, bare } = props;
+export function ObjectField(props: FieldProps & { fresh?: JsonObject; children?: ReactNode }) {
+  const { path, schema, label, required, bare, fresh = {}, children } = props;
   const form = useForm();
   const present = required || bare || (form.get(path) ?? null) !== null;
   const control = required ? undefined : (
@@ -112,16 +117,12 @@ function ObjectField(props: FieldProps) {
       label={label}
       checked={present}
       disabled={form.readOnly}
-      onChange={(event) => form.set(path, event.target.checked ? {} : undefined)}
+      onChange={(event) => form.set(path, event.target.checked ? fresh : undefined)}
     />
   );
   return (
     <FieldGroup {...props} control={control}>
-      {present && (
-        <div className="nested">
-          <Fields path={path} schema={schema} />
-        </div>
-      )}
+      {present && <div className="nested">{children ?? <Fields path={path} schema={schema} />}</div>}
     </FieldGroup>
   );
 }

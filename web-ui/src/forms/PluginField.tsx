@@ -2,10 +2,12 @@ import { Select, Stack } from '@mantine/core';
 import type { Api } from '../api/client';
 import { asText } from '../document/json';
 import { labelOf } from '../document/labels';
+import { AdapterIcon } from '../ports/AdapterIcon';
 import { Prose } from '../ui/Notice';
-import { Fields } from './Field';
+import { FoldedFields } from './FoldedFields';
 import { useForm } from './form';
 import { Problems, type FieldProps } from './Labelled';
+import { Option } from './Option';
 import { resolve } from './schema';
 
 interface Props extends FieldProps {
@@ -18,7 +20,8 @@ interface Props extends FieldProps {
 export function PluginField({ path, schema: own, label, required, kinds, hidden }: Props) {
   const form = useForm();
   const use = asText(form.get([...path, 'use']));
-  const schema = resolve(kinds.find((kind) => kind.name === use)?.schema);
+  const schemaOf = (name: string) => resolve(kinds.find((kind) => kind.name === name)?.schema);
+  const schema = schemaOf(use);
   const about = schema.description ?? (required ? undefined : own.description);
   const options = kinds.map(({ name }) => ({ value: name, label: labelOf(name) }));
   const unfitting = Object.entries(schema.properties ?? {}).filter(
@@ -35,11 +38,19 @@ export function PluginField({ path, schema: own, label, required, kinds, hidden 
         description={about && <Prose text={about} />}
         error={form.problems([...path, 'use']).join('; ')}
         value={use || null}
+        leftSection={use && <AdapterIcon name={use} />}
+        maxDropdownHeight={380}
+        renderOption={({ option }) => (
+          <>
+            {option.value && <AdapterIcon name={option.value} />}
+            <Option label={option.label} about={schemaOf(option.value).description} />
+          </>
+        )}
         data={use && !required ? [{ value: '', label: 'None' }, ...options] : options}
         onChange={(chosen) => form.set(path, chosen ? { use: chosen } : undefined)}
       />
       <Problems path={path} />
-      <Fields key={use} path={path} schema={schema} except={unfitting.map(([key]) => key)} />
+      <FoldedFields key={use} path={path} schema={schema} leading={2} except={unfitting.map(([key]) => key)} />
     </Stack>
   );
 }

@@ -1,10 +1,12 @@
 import { Button, Group, Modal, Stack } from '@mantine/core';
 import { useHotkeys } from '@mantine/hooks';
 import { useBlocker } from '@tanstack/react-router';
+import { useEffect } from 'react';
 import { cache, Refusal } from '../api/client';
 import { toYaml } from '../document/yaml';
 import { Diff } from '../ui/Diff';
 import { Failure, ProblemList } from '../ui/Notice';
+import { placeInForm, revealProblem } from './problems';
 import { Conflict, type Draft } from './useDraft';
 
 export function SaveButtons({
@@ -50,10 +52,15 @@ export function SaveButtons({
 
 /** Why the save did not happen. */
 export function SaveTrouble({ draft, onSaved }: { draft: Draft; onSaved: () => void }) {
-  const { error, listed } = draft;
+  const { error, listed, attempts, saving, form } = draft;
+  useEffect(() => {
+    if (attempts > 0 && !saving) revealProblem();
+  }, [attempts, saving]);
   if (error instanceof Conflict) return <ConflictDialog draft={draft} conflict={error} onSaved={onSaved} />;
   if (error && !(error instanceof Refusal && error.problems.length > 0)) return <Failure error={error} />;
-  return listed.length > 0 && <ProblemList problems={listed} />;
+  return (
+    listed.length > 0 && <ProblemList problems={listed.map((one) => ({ ...one, path: placeInForm(one, form.name) }))} />
+  );
 }
 
 function ConflictDialog({ draft, conflict, onSaved }: { draft: Draft; conflict: Conflict; onSaved: () => void }) {
@@ -67,7 +74,7 @@ function ConflictDialog({ draft, conflict, onSaved }: { draft: Draft; conflict: 
         <Diff label={theirs} before={toYaml(draft.base)} after={toYaml(conflict.theirs)} />
         <strong>What you changed</strong>
         <Diff label="What you changed" before={toYaml(draft.base)} after={toYaml(draft.value)} />
-        <Group justify="end" gap={8}>
+        <Group justify="end" gap={8} className="dialog-foot">
           <Button variant="default" onClick={draft.dismissError}>
             Keep editing
           </Button>
@@ -98,7 +105,7 @@ export function LeaveWarning({ when }: { when: boolean }) {
       zIndex={240}
     >
       <p>Your changes here have not been saved.</p>
-      <Group justify="end" gap={8} mt="md">
+      <Group justify="end" gap={8} mt="md" className="dialog-foot">
         <Button variant="default" onClick={blocker.reset} data-autofocus>
           Keep editing
         </Button>

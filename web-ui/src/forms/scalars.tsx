@@ -2,17 +2,25 @@ import { Input, PasswordInput, Select, Switch, Textarea, TextInput } from '@mant
 import { useId } from 'react';
 import { useCatalogue } from '../api/applications';
 import { CodeEditor } from '../code/CodeEditor';
-import { tokenCompletion, typeCompletion } from '../code/completion';
+import { tokenCompletion, typeCompletion, type SampleToken } from '../code/completion';
 import type { Language } from '../code/extensions';
-import { asText } from '../document/json';
+import { asText, type Path } from '../document/json';
 import { labelOf } from '../document/labels';
 import { Prose } from '../ui/Notice';
 import { useForm } from './form';
 import { useLabels, type FieldProps } from './Labelled';
+import { Option } from './Option';
 import { choicesOf, typesOf } from './schema';
 
 const EXPRESSIONS = ['subscription', 'response_subscription', 'when', 'retry_when'];
 const PEM = ['certificate', 'private_key', 'public_key'];
+const LINES: Record<string, number> = { statement: 4, statements: 2, query: 4, after: 2, text: 4, html: 4 };
+
+/** The height of a setting that is more than one line, or of each item of such a list. */
+export function linesOf(path: Path): number | undefined {
+  const key = path.findLast((key) => typeof key === 'string') ?? '';
+  return PEM.includes(key) ? 4 : Object.hasOwn(LINES, key) ? LINES[key] : undefined;
+}
 
 /** An emptied setting is left out, so that its default applies. */
 function useText({ path, bare }: FieldProps) {
@@ -23,16 +31,19 @@ function useText({ path, bare }: FieldProps) {
 
 export function PlainField(props: FieldProps) {
   const { form, text, write } = useText(props);
+  const Box = props.path.at(-1) === 'description' ? GrowingInput : TextInput;
   return (
-    <TextInput
+    <Box
       {...useLabels(props)}
       value={text}
       readOnly={form.readOnly}
       placeholder={asText(props.schema.default)}
-      onChange={(event) => write(event.target.value)}
+      onChange={(event: { target: { value: string } }) => write(event.target.value)}
     />
   );
 }
+
+const GrowingInput = Textarea.withProps({ rows: 1, className: 'growing' });
 
 /** Text that may hold tokens. A number is edited here too, since a constant can stand for it. */
 export function TemplateField(props: FieldProps) {
@@ -56,7 +67,7 @@ export function TemplateField(props: FieldProps) {
         value={text}
         invalid={!!labels.error}
         describedBy={`${id}-${labels.error ? 'error' : 'description'}`}
-        lines={PEM.includes(key) ? 4 : undefined}
+        lines={bare && typeof path.at(-1) === 'string' ? undefined : linesOf(path)}
         placeholder={asText(schema.default) || (schema.name === 'Period' ? 'such as 30s or 5m' : '')}
         complete={
           key === 'message_type' ? (context) => tokens(context) ?? typeCompletion(form.document, context) : tokens
@@ -72,11 +83,17 @@ export const asNumber = (text: string) =>
   Number.isFinite(Number(text)) && String(Number(text)) === text ? Number(text) : text;
 
 export function CodeField(
-  props: FieldProps & { language: Language; tokens?: boolean; lines?: number; placeholder?: string },
+  props: FieldProps & {
+    language: Language;
+    tokens?: boolean;
+    sample?: SampleToken[];
+    lines?: number;
+    placeholder?: string;
+  },
 ) {
   const { form, text, write } = useText(props);
   const { 'aria-label': label, ...labels } = useLabels(props);
-  const complete = tokenCompletion(form.document, useCatalogue(), false);
+  const complete = tokenCompletion(form.document, useCatalogue(), false, props.sample);
   return (
     <Input.Wrapper {...labels} labelElement="div">
       <CodeEditor
@@ -111,8 +128,8 @@ export function SecretField(props: FieldProps) {
   );
 }
 
-export function ChoiceField(props: FieldProps & { onChoose?: (value: string) => void }) {
-  const { schema, required, bare, onChoose } = props;
+export function ChoiceField(props: FieldProps & { onChoose?: (value: string) => void; leftOut?: string }) {
+  const { schema, required, bare, onChoose, leftOut = 'Default' } = props;
   const { form, text, write } = useText(props);
   const labels = useLabels(props);
   const choices = choicesOf(schema) ?? [];
@@ -128,8 +145,17 @@ export function ChoiceField(props: FieldProps & { onChoose?: (value: string) => 
       readOnly={form.readOnly}
       value={value || (optional ? '' : null)}
       description={!bare && about && <Prose text={about} />}
+      maxDropdownHeight={340}
+      comboboxProps={{
+        shadow: 'md',
+        position: 'bottom-start',
+        width: choices.some((choice) => choice.description) ? 330 : 'target',
+      }}
+      renderOption={({ option }) => (
+        <Option label={option.label} about={choices.find((choice) => choice.value === option.value)?.description} />
+      )}
       data={[
-        ...(optional ? [{ value: '', label: 'Default' }] : []),
+        ...(optional ? [{ value: '', label: leftOut }] : []),
         ...choices.map(({ value }) => ({ value, label: labelOf(value) })),
         ...other,
       ]}

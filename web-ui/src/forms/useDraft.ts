@@ -6,7 +6,7 @@ import { api, data, isRefusal, Refusal } from '../api/client';
 import { getIn, pointer, same, setIn } from '../document/json';
 import type { Application, Json } from '../document/types';
 import type { Form } from './form';
-import { atItsField, isAboutTypedText } from './problems';
+import { atItsField, isAboutTypedText, REQUIRED } from './problems';
 
 /** The part of an Application that one form edits. */
 export interface Subject {
@@ -36,7 +36,9 @@ const MOST_SAVE_ATTEMPTS = 3;
 export function useDraft(stored: Stored, subject: Subject) {
   const [edit, setEdit] = useState<{ base: Json | undefined; value: Json | undefined }>();
   const [held, setHeld] = useState<Record<string, string | undefined>>({});
-  const [attempted, setAttempted] = useState(false);
+  const [attempts, setAttempts] = useState(0);
+  const attempted = attempts > 0;
+  const markAttempted = () => setAttempts((count) => count + 1);
   const saved = subject.fresh === undefined ? subject.read(stored.document) : undefined;
   const untouched = { base: saved, value: saved ?? subject.fresh };
   const { base, value } = edit ?? untouched;
@@ -50,7 +52,7 @@ export function useDraft(stored: Stored, subject: Subject) {
       // What was typed while the save was under way is an edit of what it saved.
       const base = subject.read(subject.write(stored.document, sent.value));
       setEdit((last) => (last && !same(last.value, sent.value) ? { base, value: last.value } : undefined));
-      setAttempted(false);
+      setAttempts(0);
     },
     meta: { showsError: true },
   });
@@ -62,7 +64,10 @@ export function useDraft(stored: Stored, subject: Subject) {
   const reported = (
     save.error instanceof Refusal && save.error.problems.length > 0 ? save.error.problems : check.problems
   ).map(atItsField);
-  const problems = [...local, ...reported.filter((problem) => attempted || isAboutTypedText(problem, document))];
+  const problems = [
+    ...local.filter(({ message }) => attempted || message !== REQUIRED),
+    ...reported.filter((problem) => attempted || isAboutTypedText(problem, document)),
+  ];
 
   const form: Form = {
     document,
@@ -89,6 +94,7 @@ export function useDraft(stored: Stored, subject: Subject) {
     value,
     base,
     attempted,
+    attempts,
     /** Until a save is tried, those in the form are left to their fields. */
     listed: attempted ? problems : problems.filter((one) => !`${one.pointer}/`.startsWith(`${prefix}/`)),
     dirty: !same(value, untouched.value) && edit !== undefined,
@@ -97,15 +103,15 @@ export function useDraft(stored: Stored, subject: Subject) {
     dismissError: save.reset,
     discard: () => {
       setEdit(undefined);
-      setAttempted(false);
+      setAttempts(0);
       save.reset();
     },
     /** With `over`, it replaces what someone else saved. */
     save: (onSuccess: () => void, over?: Conflict) => {
-      setAttempted(true);
+      markAttempted();
       if (local.length === 0) save.mutate({ base: over ? over.theirs : base, value: value ?? null }, { onSuccess });
     },
-    markAttempted: () => setAttempted(true),
+    markAttempted,
   };
 }
 

@@ -1,12 +1,13 @@
 import { Button, Group, SegmentedControl, Stack } from '@mantine/core';
-import { useInfiniteQuery, useQuery } from '@tanstack/react-query';
+import { queryOptions, useInfiniteQuery, useQuery } from '@tanstack/react-query';
 import { Undo2 } from 'lucide-react';
 import { useState } from 'react';
 import { api, data, ifMatch } from '../api/client';
 import { useMay } from '../api/session';
 import { OneApplication } from '../applications/OneApplication';
 import { parseExactly } from '../document/json';
-import type { Application } from '../document/types';
+import { labelOf } from '../document/labels';
+import { SECTIONS, type Application } from '../document/types';
 import { Link, useNavigation, useQueryParams } from '../shell/navigation';
 import { ReplayButton } from '../trials/Replay';
 import { announce, Dialog } from '../ui/Dialog';
@@ -16,7 +17,7 @@ import { Rows } from '../ui/Rows';
 import { Time } from '../ui/Status';
 import { Differences } from './Differences';
 
-const PAGE = 30;
+const PAGE = 20;
 const REVISIONS = '/api/v1/applications/{app}/revisions';
 
 export function RevisionsPage() {
@@ -39,7 +40,7 @@ function Revisions({ app }: { app: string }) {
     <Page title="Revisions" about={`Each save of ${app} is kept, and any can be brought back.`}>
       <Loaded query={history}>
         {(revisions) => (
-          <div className="split">
+          <div className="split" data-even>
             <div className="card">
               <Rows
                 label="Revisions"
@@ -66,7 +67,8 @@ function Revisions({ app }: { app: string }) {
                       </>
                     ),
                   },
-                  { title: 'By', fit: 'rest', cell: (one) => one.author },
+                  { title: 'Changed', fit: 'rest', cell: (one) => <Changed app={app} number={one.number} /> },
+                  { title: 'By', cell: (one) => one.author },
                   {
                     title: 'Saved',
                     fit: 'end',
@@ -158,10 +160,25 @@ function Revision({ app, number, current }: { app: string; number: number; curre
   );
 }
 
-function Between({ app, from, to: number }: { app: string; from: number; to: number }) {
-  const diff = useQuery({
+const diffQuery = (app: string, from: number, number: number) =>
+  queryOptions({
     queryKey: ['diff', app, from, number],
     queryFn: () => data(api.GET(`${REVISIONS}/{number}/diff`, { params: { path: { app, number }, query: { from } } })),
+    // Revisions never change.
+    staleTime: Infinity,
   });
-  return <Loaded query={diff}>{({ items }) => <Differences items={items} />}</Loaded>;
+
+function Between({ app, from, to }: { app: string; from: number; to: number }) {
+  return <Loaded query={useQuery(diffQuery(app, from, to))}>{({ items }) => <Differences items={items} />}</Loaded>;
+}
+
+/** The names of the artifacts and settings that a revision touched. */
+function Changed({ app, number }: { app: string; number: number }) {
+  const names = useQuery(diffQuery(app, number - 1, number)).data?.items.flatMap(({ path, before, after }) => {
+    const [key = '', name] = path.split('.');
+    if (!SECTIONS.some((section) => section === key)) return labelOf(key);
+    return name ?? Object.keys(after ?? before ?? {});
+  });
+  const text = number === 1 ? 'Created' : [...new Set(names)].join(', ');
+  return <span title={text}>{text}</span>;
 }

@@ -13,13 +13,14 @@ export function CurlCard() {
   const sample = useKeptSample(form.document.application, port.adapter_message_type);
   // A server that listens on every address does not know its own name.
   const origin = useCatalogue().http_url.replace(/\/\/(0\.0\.0\.0|\[::\])/, `//${location.hostname}`);
-  if (port.type !== 'receive' || port.adapter?.use !== 'http' || !port.adapter.path) return null;
+  const line = port.type === 'receive' && port.adapter?.use === 'http' && curlLine(form.document, port, origin, sample);
+  if (!line) return null;
   return (
     <Card
       title="Call this port"
       actions={!same(form.saved(['adapter']), port.adapter) && <span className="dim small">once it is saved</span>}
     >
-      <CopyLine what="the curl line" text={curlLine(form.document, port, origin, sample)} />
+      <CopyLine what="the curl line" text={line} />
     </Card>
   );
 }

@@ -8,21 +8,29 @@ import { same } from '../document/json';
 import { fits, portType } from '../document/ports';
 import type { Application, Port } from '../document/types';
 import { Fields } from '../forms/Field';
-import { useForm } from '../forms/form';
+import { useForm, useHold } from '../forms/form';
 import { Section } from '../forms/Labelled';
 import { PluginField } from '../forms/PluginField';
+import { REQUIRED } from '../forms/problems';
 import { ReferenceField } from '../forms/ReferenceField';
 import { ChoiceField } from '../forms/scalars';
 import type { Schema } from '../forms/schema';
 import { Failure, Notice, Prose } from '../ui/Notice';
 
 const STAMPED =
-  'Stamped on a message the moment the adapter hands it over. It is also the Publish Message Type Fallback, which applies when no pipeline component classifies the message.';
+  'What kind of message comes in, such as an Order. It is also the Publish Message Type Fallback, for when no pipeline component classifies the message.';
+
+const PORT_TYPES = {
+  receive: 'Brings messages onto the bus.',
+  send: 'Delivers the messages that it subscribes to.',
+  loopback: 'Maps a message and publishes the result.',
+  null: 'Takes messages and discards them.',
+};
 
 export function GeneralTab({ schema, nameField }: { schema: Schema; nameField: ReactNode }) {
   const [form, catalogue] = [useForm(), useCatalogue()];
   const port = form.get([]) as Port;
-  const own = (key: string) => ({ ...schema.properties?.[key], description: undefined });
+  const own = (key: string) => ({ ...schema.properties?.[key], description: '' });
   const changeType = (type: string) => {
     form.set(['type'], type);
     // Receiving and sending have different adapters.
@@ -36,7 +44,11 @@ export function GeneralTab({ schema, nameField }: { schema: Schema; nameField: R
           <ChoiceField
             path={['type']}
             label="Port Type"
-            schema={{ ...own('type'), default: portType(port) }}
+            schema={{
+              oneOf: Object.entries(PORT_TYPES).map(([type, description]) => ({ const: type, description })),
+              default: portType(port),
+              description: '',
+            }}
             onChoose={changeType}
           />
           {fits(port, 'mode') ? (
@@ -52,18 +64,7 @@ export function GeneralTab({ schema, nameField }: { schema: Schema; nameField: R
           <ChoiceField path={['state']} label="State" schema={own('state')} />
         </div>
         <Fields path={[]} schema={schema} only={['description']} />
-        {fits(port, 'adapter_message_type') && (
-          <ReferenceField
-            path={['adapter_message_type']}
-            label="Adapter Message Type"
-            section="message_types"
-            required={port.type === 'send'}
-            schema={{
-              description:
-                port.type === 'loopback' ? 'Stamped at the turnaround. Left out, the type carries on.' : STAMPED,
-            }}
-          />
-        )}
+        {fits(port, 'adapter_message_type') && <AdapterMessageType />}
       </Section>
       {fits(port, 'adapter') && (
         <Section>
@@ -79,6 +80,30 @@ export function GeneralTab({ schema, nameField }: { schema: Schema; nameField: R
           {!form.readOnly && <TestConnection />}
         </Section>
       )}
+    </>
+  );
+}
+
+function AdapterMessageType() {
+  const form = useForm();
+  const port = form.get([]) as Port;
+  const path = ['adapter_message_type'];
+  // The server accepts a receive port that gives its messages no type, and then refuses each of them.
+  const onlySource = port.type === 'receive' && !port.solicit?.pipeline;
+  const [lacking, isNew] = [onlySource && !port.adapter_message_type, form.saved([]) === undefined];
+  useHold(path, lacking && isNew ? REQUIRED : undefined);
+  return (
+    <>
+      <ReferenceField
+        path={path}
+        label="Adapter Message Type"
+        section="message_types"
+        required={port.type === 'send' || onlySource}
+        schema={{
+          description: port.type === 'loopback' ? 'Stamped at the turnaround. Left out, the type carries on.' : STAMPED,
+        }}
+      />
+      {lacking && !isNew && <Notice tone="warn">Without a type or an Inbound Pipeline, every message fails.</Notice>}
     </>
   );
 }

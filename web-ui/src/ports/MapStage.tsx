@@ -6,6 +6,12 @@ import { useForm } from '../forms/form';
 import { Problems } from '../forms/Labelled';
 import { ReferenceField } from '../forms/ReferenceField';
 
+const ABOUT = {
+  None: 'Messages pass unchanged. Universal maps them all alike, and Typed has a map for each Message Type.',
+  Typed: 'One map for each source Message Type. Other types pass unchanged.',
+  Universal: 'One map for every message.',
+};
+
 export function MapStage({ path, source }: { path: Path; source?: string }) {
   const form = useForm();
   const { typed, universal } = (form.get(path) ?? {}) as NonNullable<Leg['map']>;
@@ -23,6 +29,7 @@ export function MapStage({ path, source }: { path: Path; source?: string }) {
           onChange={(chosen) => form.set(path, starts[chosen])}
         />
       </Group>
+      <p className="dim small">{ABOUT[assignment]}</p>
       {assignment === 'Universal' && (
         <ReferenceField
           path={[...path, 'universal']}
@@ -34,18 +41,15 @@ export function MapStage({ path, source }: { path: Path; source?: string }) {
         />
       )}
       {assignment === 'Typed' && (
-        <>
-          <p className="dim small">One map for each source Message Type. Other types pass unchanged.</p>
-          <EntriesField
-            path={[...path, 'typed']}
-            label="Typed maps"
-            schema={{}}
-            required
-            bare
-            keysIn="message_types"
-            valuesIn="maps"
-          />
-        </>
+        <EntriesField
+          path={[...path, 'typed']}
+          label="Typed maps"
+          schema={{}}
+          required
+          bare
+          keysIn="message_types"
+          valuesIn="maps"
+        />
       )}
       <Problems path={path} />
     </>

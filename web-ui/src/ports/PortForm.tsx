@@ -1,18 +1,19 @@
-import { Stack, Tabs, VisuallyHidden } from '@mantine/core';
-import { CircleAlert } from 'lucide-react';
+import { Button, Stack, Tabs, VisuallyHidden } from '@mantine/core';
+import { ArrowRight, CircleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { fits, isTwoWay } from '../document/ports';
 import type { Port } from '../document/types';
-import { Fields } from '../forms/Field';
 import { useForm } from '../forms/form';
 import { Problems } from '../forms/Labelled';
 import type { Schema } from '../forms/schema';
 import { useNavigation, useQueryParams } from '../shell/navigation';
 import { PortTrial } from '../trials/PortTrial';
 import { CurlCard } from './CurlCard';
+import { DeliveryTab } from './DeliveryTab';
 import { ExceptionsTab } from './ExceptionsTab';
 import { GeneralTab } from './GeneralTab';
 import { LegTab } from './LegTab';
+import { WiringCard } from './WiringCard';
 
 /** Any other setting in the schema goes to the Delivery tab. */
 const KEYS = {
@@ -57,9 +58,9 @@ export function PortForm({ schema, nameField }: { schema: Schema; nameField: Rea
     {
       id: 'delivery',
       label: 'Delivery',
-      note: receives ? 'Tracking, repeats' : 'Retry, order, tracking',
+      note: !receives ? 'Retry, order, pace' : isTwoWay(port) ? 'Tracking' : 'Repeats, tracking',
       keys: delivery,
-      panel: <Fields path={[]} schema={schema} only={delivery} />,
+      panel: <DeliveryTab schema={schema} keys={delivery} />,
     },
   ].filter(({ id }) => id !== 'response' || isTwoWay(port));
   const asked = useQueryParams().tab;
@@ -96,11 +97,22 @@ export function PortForm({ schema, nameField }: { schema: Schema; nameField: Rea
             <Stack gap={16}>
               <Problems path={[]} />
               {panel}
+              {id === 'general' && !receives && form.saved([]) === undefined && (
+                <Button
+                  variant="default"
+                  ml="auto"
+                  rightSection={<ArrowRight size={14} />}
+                  onClick={() => setParams({ tab: 'solicit' })}
+                >
+                  Next: its subscription and map
+                </Button>
+              )}
             </Stack>
           </Tabs.Panel>
         ))}
       </Tabs>
       <aside aria-label="Try it">
+        <WiringCard />
         <CurlCard />
         {!form.readOnly && <PortTrial />}
       </aside>

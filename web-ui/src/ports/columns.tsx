@@ -1,14 +1,16 @@
-import { Button } from '@mantine/core';
+import { Button, Group } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
 import { api } from '../api/client';
 import { useLivePorts } from '../api/live';
 import { useMay } from '../api/session';
 import type { Listed } from '../artifacts/columns';
+import { asText } from '../document/json';
 import { labelOf } from '../document/labels';
-import { describeAdapter, describePort } from '../document/ports';
+import { describeAdapter, describePort, portType } from '../document/ports';
 import type { Port } from '../document/types';
 import type { Column } from '../ui/Rows';
 import { Health } from '../ui/Status';
+import { AdapterIcon } from './AdapterIcon';
 
 export function usePortColumns(): Column<Listed>[] {
   const live = new Map(useLivePorts()?.map((port) => [`${port.application}/${port.name}`, port]));
@@ -19,12 +21,13 @@ export function usePortColumns(): Column<Listed>[] {
     {
       title: 'Adapter',
       cell: (row) => (
-        <code className="clip" style={{ display: 'block', maxWidth: '16vw' }}>
-          {describeAdapter(port(row))}
-        </code>
+        <Group gap={7} wrap="nowrap" maw="16vw">
+          <AdapterIcon name={port(row).adapter?.use ?? portType(port(row))} />
+          <code className="clip">{describeAdapter(port(row))}</code>
+        </Group>
       ),
     },
-    { title: 'Subscription', fit: 'rest', cell: (row) => <code className="dim">{port(row).subscription}</code> },
+    { title: 'Messages', fit: 'rest', cell: (row) => <Messages {...port(row)} /> },
     { title: 'State', cell: (row) => <Health port={health(row)} /> },
     {
       title: 'Actions',
@@ -32,6 +35,19 @@ export function usePortColumns(): Column<Listed>[] {
       cell: (row) => <StartStop application={row.application} name={row.name} state={health(row).state} />,
     },
   ];
+}
+
+/** What comes in, or else the subscription, without the words that nearly all of them start with. */
+function Messages({ subscription, adapter_message_type }: Port) {
+  const text = asText(subscription);
+  const [, type = subscription ? undefined : adapter_message_type, rest = text] =
+    /^\{\{Message\.MessageType\}\} == "([^"]*)"(?: && (?!.*\|\|)|$)(.*)$/.exec(text) ?? [];
+  return (
+    <span title={text}>
+      {type && <span className="tag">{type}</span>} {type && rest && <span className="dim">if </span>}
+      <code className="dim">{rest.replace(/\{\{([\w.-]+)\}\}/g, '$1')}</code>
+    </span>
+  );
 }
 
 export function StartStop({

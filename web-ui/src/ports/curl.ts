@@ -11,17 +11,16 @@ const LONGEST_SAMPLE = 600;
 /** The names in it were chosen by others, so the shell must read none of it as its own. */
 const quoted = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
 
-/** A command that calls an HTTP receive port. */
+/** A command that calls an HTTP receive port, or nothing while its path is not one. */
 export function curlLine(document: Application, port: Port, origin: string, sample: string): string {
   const setting = (key: string) => port.adapter?.[key];
   const method = asText([setting('methods') ?? 'POST'].flat(1)[0]).toUpperCase();
   const path = asText(setting('path'))
     .replace(/\{\{\s*Constant\.([\w-]+)\s*\}\}/g, (_, name: string) => asText(document.constants?.[name]))
     .replace(/\{(\w+)\}/g, (_, name: string) => name.toUpperCase());
-  const words = [
-    'curl',
-    ...(method === 'POST' || method === 'GET' ? [] : ['-X', quoted(method)]),
-    quoted(origin + path),
+  if (!path.startsWith('/')) return '';
+  const lines = [
+    ['curl', ...(method === 'POST' || method === 'GET' ? [] : ['-X', quoted(method)]), quoted(origin + path)],
   ];
   const authentication = (key: string) =>
     asText(getIn(document, ['authentications', asText(setting('authentication')), key]));
@@ -31,16 +30,17 @@ export function curlLine(document: Application, port: Port, origin: string, samp
     basic: ['-u', quoted(authentication('username'))],
     hmac: ['-H', quoted(`${authentication('header') || 'X-Signature'}: ${authentication('prefix')}SIGNATURE`)],
   };
-  words.push(...(credentials[authentication('type')] ?? []));
+  lines.push(credentials[authentication('type')] ?? []);
   if (method !== 'GET' && method !== 'HEAD') {
     const format = document.message_types?.[port.adapter_message_type ?? '']?.format ?? '';
     const [contentType, example] = BODIES[format] ?? ['text/plain', 'Hello'];
-    words.push(
-      '-H',
-      quoted(`Content-Type: ${contentType}`),
-      '--data-raw',
-      quoted(sample && sample.length <= LONGEST_SAMPLE ? sample : example),
+    lines.push(
+      ['-H', quoted(`Content-Type: ${contentType}`)],
+      ['--data-raw', quoted(sample && sample.length <= LONGEST_SAMPLE ? sample : example)],
     );
   }
-  return words.join(' ');
+  return lines
+    .filter((words) => words.length > 0)
+    .map((words) => words.join(' '))
+    .join(' \\\n  ');
 }

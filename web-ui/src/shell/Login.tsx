@@ -5,6 +5,15 @@ import { useState } from 'react';
 import { api, data } from '../api/client';
 import { Failure } from '../ui/Notice';
 
+const LEFT_AT = 'left for the provider at';
+
+/** The provider sends everyone back to the Dashboard. This goes on to the page that was asked for. */
+export function returnFromProvider() {
+  const address = sessionStorage.getItem(LEFT_AT);
+  sessionStorage.removeItem(LEFT_AT);
+  if (address && location.pathname === '/') history.replaceState(null, '', location.origin + address);
+}
+
 export function LoginPage() {
   useDocumentTitle('Log in · Wharf');
   return (
@@ -25,7 +34,8 @@ export function LoginPage() {
 export function LoginForm() {
   const [username, setUsername] = useState('');
   const [password, setPassword] = useState('');
-  const oidc = useQuery({ queryKey: ['methods'], queryFn: () => data(api.GET('/auth/methods')) }).data?.oidc;
+  const { oidc, oidc_refusal } =
+    useQuery({ queryKey: ['methods'], queryFn: () => data(api.GET('/auth/methods')) }).data ?? {};
   const logIn = useMutation({
     mutationFn: () => api.POST('/auth/login', { body: { username, password } }),
     meta: { showsError: true },
@@ -62,7 +72,13 @@ export function LoginForm() {
         {oidc && (
           <>
             <Divider label="or" />
-            <Button component="a" href="/auth/oidc" variant="default">
+            {oidc_refusal && <Failure error={new Error(oidc_refusal)} />}
+            <Button
+              component="a"
+              href="/auth/oidc"
+              variant="default"
+              onClick={() => sessionStorage.setItem(LEFT_AT, location.pathname + location.search)}
+            >
               Log in with {oidc}
             </Button>
           </>

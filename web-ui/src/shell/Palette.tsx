@@ -1,14 +1,18 @@
 import { Modal, TextInput } from '@mantine/core';
-import { useDisclosure, useHotkeys } from '@mantine/hooks';
-import { Activity, Search } from 'lucide-react';
-import { useState, type KeyboardEvent } from 'react';
+import { useDebouncedValue, useDisclosure, useHotkeys } from '@mantine/hooks';
+import { useQuery } from '@tanstack/react-query';
+import { Activity, CornerDownRight, Search } from 'lucide-react';
+import { useState, type KeyboardEvent, type ReactNode } from 'react';
 import { useDocumentsInView } from '../api/applications';
 import { KINDS } from '../artifacts/kinds';
-import { namesIn, SECTIONS } from '../document/types';
-import { artifactPath, useNavigation, type Target } from './navigation';
+import { namesIn, SECTIONS, type Application } from '../document/types';
+import { runsWith } from '../tracking/find';
+import { isHeld, RunStatus, Time } from '../ui/Status';
+import { artifactPath, useNavigation, useSelectedApplication, type Target } from './navigation';
 import { usePlaces, type Place } from './places';
 
 const MOST_CHOICES = 9;
+const MOST_RUNS = 5;
 
 /** Goes to any page, artifact or message from the keyboard. */
 export function Palette() {
@@ -24,9 +28,12 @@ export function Palette() {
       <button className="palette-button" onClick={open}>
         <Search size={14} /> Find a message or jump to… <kbd>Ctrl K</kbd>
       </button>
-      <Modal opened={opened} onClose={close} title="Find or jump" size="lg">
-        <Choices onDone={close} />
-      </Modal>
+      <Modal.Root opened={opened} onClose={close} size="lg" yOffset="14dvh" radius={10}>
+        <Modal.Overlay backgroundOpacity={0.4} />
+        <Modal.Content aria-label="Find or jump">
+          <Choices onDone={close} />
+        </Modal.Content>
+      </Modal.Root>
     </>
   );
 }
@@ -40,7 +47,8 @@ function Choices({ onDone }: { onDone: () => void }) {
   const [text, setText] = useState('');
   const [active, setActive] = useState(0);
   const { go } = useNavigation();
-  const artifacts = (useDocumentsInView().data ?? []).flatMap((document) =>
+  const documents = useDocumentsInView().data ?? [];
+  const artifacts = documents.flatMap((document) =>
     SECTIONS.flatMap((section) =>
       namesIn(document, section).map((name) => ({
         to: artifactPath(section, document.application, name),
@@ -51,11 +59,23 @@ function Choices({ onDone }: { onDone: () => void }) {
     ),
   );
   const wanted = text.trim();
-  const choices: (Place & Target & { note?: string })[] = [...Object.values(usePlaces()).flat(), ...artifacts]
+  const choices: (Place & Target & { note?: ReactNode })[] = [...Object.values(usePlaces()).flat(), ...artifacts]
     .filter((choice) => choice.label.toLowerCase().includes(wanted.toLowerCase()))
     .slice(0, MOST_CHOICES);
   if (wanted)
     choices.push({ to: '/tracking', search: { find: wanted }, label: `Find “${wanted}” in Tracking`, icon: Activity });
+  for (const run of useRunsWith(wanted, documents))
+    choices.push({
+      to: `/tracking/${run.flow_id}`,
+      search: { run: run.id },
+      label: `${run.message_type ?? 'Message'} at ${run.port}`,
+      icon: CornerDownRight,
+      note: (
+        <>
+          <RunStatus status={run.status} /> <Time at={run.started_at} />
+        </>
+      ),
+    });
 
   const choose = (target?: Target) => {
     onDone();
@@ -72,6 +92,9 @@ function Choices({ onDone }: { onDone: () => void }) {
     <>
       <TextInput
         data-autofocus
+        variant="unstyled"
+        size="lg"
+        className="palette-input"
         role="combobox"
         aria-expanded
         aria-controls="choices"
@@ -100,6 +123,22 @@ function Choices({ onDone }: { onDone: () => void }) {
           </li>
         ))}
       </ul>
+      <p className="palette-keys dim small">
+        <kbd>↑</kbd> <kbd>↓</kbd> to choose <kbd>Enter</kbd> to open <kbd>Esc</kbd> to close
+      </p>
     </>
   );
+}
+
+/** The newest runs that have `text` as a value, held ones first. */
+function useRunsWith(text: string, documents: Application[]) {
+  const [[settled], application] = [useDebouncedValue(text, 250), useSelectedApplication()];
+  const found = useQuery({
+    queryKey: ['runs with', application, settled],
+    queryFn: () => runsWith(settled, documents, application, MOST_RUNS),
+    enabled: settled !== '',
+    gcTime: 0,
+  }).data;
+  const runs = new Map((settled === text ? found : [])?.flatMap((one) => one.runs).map((run) => [run.id, run]));
+  return [...runs.values()].sort((a, b) => Number(isHeld(b.status)) - Number(isHeld(a.status))).slice(0, MOST_RUNS);
 }

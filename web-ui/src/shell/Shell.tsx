@@ -1,9 +1,9 @@
 import './shell.css';
 import { Button, Modal } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
-import { Outlet } from '@tanstack/react-router';
+import { Outlet, useLocation } from '@tanstack/react-router';
 import { Compass } from 'lucide-react';
-import { useState } from 'react';
+import { useEffect, useRef, useState } from 'react';
 import { applicationsQuery, catalogueQuery } from '../api/applications';
 import type { Api } from '../api/client';
 import { useEvents } from '../api/live';
@@ -44,6 +44,10 @@ function Frame({ loggedIn }: { loggedIn: boolean }) {
   const [catalogue, applications] = [useQuery(catalogueQuery), useQuery(applicationsQuery)];
   const selected = useSelectedApplication();
   const unreachable = useEvents(loggedIn);
+  const main = useRef<HTMLElement>(null);
+  const { pathname } = useLocation();
+  // The window never scrolls, so the router cannot do this.
+  useEffect(() => void main.current?.scrollTo(0, 0), [pathname]);
   const page = (all: Api['ApplicationSummary'][]) => {
     const found = all.find((one) => one.application === selected);
     if (selected && !found) return <NotFound what={`There is no Application called ${selected} that you may see.`} />;
@@ -65,7 +69,7 @@ function Frame({ loggedIn }: { loggedIn: boolean }) {
       </a>
       <Header />
       <Sidebar />
-      <main id="main" tabIndex={-1}>
+      <main ref={main} id="main" tabIndex={-1}>
         {unreachable && (
           <Notice tone="warn" banner>
             The server cannot be reached, so what you see may be out of date. Trying again…

@@ -39,6 +39,8 @@ export function usePlaces(): Record<string, Place[]> {
     Manage: [
       { to: '/revisions', label: 'Revisions', icon: GitCommitVertical },
       { to: '/settings', label: 'Settings', icon: Settings },
+    ],
+    Server: [
       { to: '/applications', label: 'Applications', icon: Boxes },
       ...(useCaller().rights.administrator ? access : []),
     ],

@@ -3,6 +3,7 @@ import { useQuery } from '@tanstack/react-query';
 import { Search, SearchX } from 'lucide-react';
 import { useEffect, useEffectEvent } from 'react';
 import { useDocumentsInView } from '../api/applications';
+import { labelOf } from '../document/labels';
 import { Link, useNavigation, useSelectedApplication } from '../shell/navigation';
 import { Empty } from '../ui/Empty';
 import { Loaded } from '../ui/Loaded';
@@ -41,7 +42,7 @@ export function Finding({ text }: { text: string }) {
           <Empty icon={Search} title={`“${text}” is the value of several things`} text="Which one do you mean?">
             {terms.map((term) => (
               <Button key={Object.keys(term).join()} component={Link} to="/tracking" search={term} variant="default">
-                {Object.keys(term)}
+                {Object.keys(term).map(labelOf)}
               </Button>
             ))}
           </Empty>

@@ -9,6 +9,8 @@ import { isHeld, Time } from '../ui/Status';
 import { RunPanel } from './RunPanel';
 import { Timeline } from './Timeline';
 
+const TRACKING = { to: '/tracking', label: 'Tracking' };
+
 export function FlowPage() {
   const { flow = '' } = usePathParams();
   const search = useQueryParams();
@@ -31,7 +33,7 @@ export function FlowPage() {
   const first = runs[0];
   if (!first || !run)
     return (
-      <Page title="Flow">
+      <Page title="Flow" parent={TRACKING}>
         <Loaded query={query}>{() => <Notice tone="plain">Nothing was kept of this flow.</Notice>}</Loaded>
       </Page>
     );
@@ -39,10 +41,10 @@ export function FlowPage() {
   return (
     <Page
       title={titleOf(first)}
+      parent={TRACKING}
       about={
         <>
-          <Link to="/tracking">Tracking</Link> · {first.application} · <Time at={first.started_at} /> · flow{' '}
-          <code>{flow}</code>
+          {first.application} · <Time at={first.started_at} /> · flow <code>{flow}</code>
         </>
       }
     >

@@ -1,12 +1,13 @@
-import { Button, Group } from '@mantine/core';
+import { Button, Group, Stack } from '@mantine/core';
 import { useMutation, useQuery } from '@tanstack/react-query';
-import { useState } from 'react';
+import { useMemo, useState } from 'react';
 import { api, data, type Api } from '../api/client';
 import { useMay } from '../api/session';
 import { CodeEditor } from '../code/CodeEditor';
-import { guessLanguage } from '../code/pretty';
+import { guessLanguage, pretty } from '../code/pretty';
 import { useNavigation } from '../shell/navigation';
 import { announce, Dialog } from '../ui/Dialog';
+import { Diff } from '../ui/Diff';
 import { Loaded } from '../ui/Loaded';
 import { Notice, Prose } from '../ui/Notice';
 import { isHeld } from '../ui/Status';
@@ -108,14 +109,7 @@ function EditDialog({ run, onDone, onClose }: { run: Api['RunWithSteps']; onDone
       <Loaded query={held}>
         {(body) =>
           body && editable ? (
-            <CodeEditor
-              label="Body to resume with"
-              value={edited ?? body.text}
-              onChange={setEdited}
-              language={guessLanguage(body.text)}
-              lines={12}
-              maxHeight="50vh"
-            />
+            <BodyEditor held={body.text} text={edited ?? body.text} onChange={setEdited} />
           ) : (
             <Notice tone="plain">
               Only text of up to 1 MiB can be edited here. The API’s resume call takes a body of any size.
@@ -124,5 +118,30 @@ function EditDialog({ run, onDone, onClose }: { run: Api['RunWithSteps']; onDone
         }
       </Loaded>
     </Dialog>
+  );
+}
+
+function BodyEditor({ held, text, onChange }: { held: string; text: string; onChange: (text: string) => void }) {
+  const [before, after] = [useMemo(() => pretty(held), [held]), useMemo(() => pretty(text), [text])];
+  return (
+    <Stack gap={8}>
+      <Group justify="space-between" h={26}>
+        <p className="dim small">The run starts again where it failed. The original stays in its timeline.</p>
+        {after !== text && (
+          <Button variant="default" h={26} px={8} fz="xs" onClick={() => onChange(after)}>
+            Format
+          </Button>
+        )}
+      </Group>
+      <CodeEditor
+        label="Body to resume with"
+        value={text}
+        onChange={onChange}
+        language={guessLanguage(held)}
+        lines={8}
+        maxHeight="40vh"
+      />
+      {after !== before && <Diff label="Your changes" before={before} after={after} />}
+    </Stack>
   );
 }

@@ -3,10 +3,12 @@ import { useDebouncedCallback } from '@mantine/hooks';
 import { useQuery } from '@tanstack/react-query';
 import { Activity, SearchX } from 'lucide-react';
 import { useState } from 'react';
+import { useNamesInView } from '../api/applications';
 import { api, data, type Api } from '../api/client';
 import { Link, useQueryParams } from '../shell/navigation';
 import { Empty } from '../ui/Empty';
 import { Loaded } from '../ui/Loaded';
+import { Prose } from '../ui/Notice';
 import { Rows, useApplicationColumn } from '../ui/Rows';
 import { isHeld, RunStatus, Time } from '../ui/Status';
 import { BulkButtons } from './Bulk';
@@ -34,6 +36,8 @@ export function RunList({ live }: { live: boolean }) {
   const applicationColumn = useApplicationColumn();
   const filtered = Object.keys(search).some((key) => key !== 'app');
   const actsOn = search.status?.split(',').every(isHeld) ? 'held' : search.status === 'waiting' ? 'waiting' : undefined;
+  // A bulk action is for one Application.
+  const [app, another] = useNamesInView();
   const aim = () => {
     setAiming(true);
     rest();
@@ -61,9 +65,9 @@ export function RunList({ live }: { live: boolean }) {
           )
         ) : (
           <>
-            {actsOn && search.app && (
+            {actsOn && !another && (
               <Group justify="end" gap={8}>
-                <BulkButtons filter={filterOf(search)} canResume={actsOn === 'held'} />
+                <BulkButtons filter={filterOf({ ...search, app })} canResume={actsOn === 'held'} />
               </Group>
             )}
             <div className="card" onPointerMove={aim} onFocus={aim}>
@@ -125,18 +129,13 @@ function Details({ run }: { run: Api['Run'] }) {
   // An id tells runs apart best.
   const values = Object.entries(run.promoted).sort(([a], [b]) => Number(/id$/i.test(b)) - Number(/id$/i.test(a)));
   return (
-    <>
+    <p className={run.error ? 'two-lines' : 'clip'} title={run.error ?? undefined}>
       {values.slice(0, run.error ? 1 : MOST_VALUES).map(([name, value]) => (
         <span className="tag" key={name}>
           <span className="dim">{name}</span> {[value].flat().join(', ').slice(0, 60)}
         </span>
-      ))}
-      {run.error && (
-        <span className="dim" title={run.error}>
-          {' '}
-          {run.error}
-        </span>
-      )}
-    </>
+      ))}{' '}
+      {run.error && <Prose text={run.error} />}
+    </p>
   );
 }

@@ -1,12 +1,14 @@
 import { Group, Stack, Tabs } from '@mantine/core';
 import { Fragment } from 'react';
-import type { Api } from '../api/client';
+import { cache, type Api } from '../api/client';
 import { useMay } from '../api/session';
 import { artifactPath, Link, useNavigation, useQueryParams } from '../shell/navigation';
+import { keepSample } from '../trials/useSample';
 import { counted } from '../ui/format';
 import { Notice, Prose } from '../ui/Notice';
 import { RunStatus, STATUSES, Time } from '../ui/Status';
 import { BodyAtStep, ChangesAtStep } from './Bodies';
+import { bodyQuery } from './body';
 import { Explain } from './Explain';
 import { RunActions } from './RunActions';
 
@@ -34,6 +36,11 @@ export function RunPanel({ run, step }: { run: Api['RunWithSteps']; step: number
         {error && (
           <Notice tone={run.status === 'completed' ? 'plain' : STATUSES[run.status].tone}>
             <Prose text={error} />
+            {run.status === 'error' && (
+              <p style={{ marginTop: 4 }}>
+                <CulpritLink run={run} />
+              </p>
+            )}
           </Notice>
         )}
         {run.due_at && run.attempts > 0 && (
@@ -69,6 +76,27 @@ export function RunPanel({ run, step }: { run: Api['RunWithSteps']; step: number
         {!seesBodies && <p className="dim small">You do not have the permission to see the bodies of messages.</p>}
       </Stack>
     </section>
+  );
+}
+
+/** Leads to the configuration that failed, and back here once that is saved. */
+function CulpritLink({ run }: { run: Api['RunWithSteps'] }) {
+  const failed = run.steps.findLast((step) => step.error);
+  const map = failed?.stage === 'Map' && failed.detail;
+  const seesBodies = useMay()('bodies', run.application);
+  // The editor then shows the failure, until it is mended.
+  const takeAlong = async () => {
+    const body = seesBodies ? await cache.fetchQuery(bodyQuery(run)).catch(() => null) : null;
+    if (body && !body.cut && !body.binary) keepSample(run.application, run.message_type ?? '', body.text);
+  };
+  return (
+    <Link
+      to={map ? artifactPath('maps', run.application, map) : artifactPath('ports', run.application, run.port)}
+      search={{ flow: run.flow_id, run: run.id }}
+      onClick={() => void takeAlong()}
+    >
+      {map ? `Open the map ${map}` : `Open the port ${run.port}`}
+    </Link>
   );
 }
 

@@ -54,7 +54,12 @@ export function Timeline({ runs, chosen, onChoose }: Props) {
                         {step.stage}
                         {step.error && ' failed'}
                       </span>
-                      <span className="dim small clip">{step.detail ?? step.message_type}</span>
+                      <span
+                        className={`dim small clip ${step.stage === 'Adapter' ? 'clip-start' : ''}`}
+                        title={step.detail ?? undefined}
+                      >
+                        <bdi>{step.detail ?? step.message_type}</bdi>
+                      </span>
                       <span className="dim small">+{duration(Math.max(0, seconds(step.time) - start))}</span>
                     </button>
                   </li>

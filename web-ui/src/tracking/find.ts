@@ -32,9 +32,17 @@ export async function find(
     );
     if (run) return { flow: { to: `/tracking/${run.flow_id}`, search: { run: run.id } }, terms: [] };
   }
-  const candidates: Search[] = termsFor(text, documents).map(([name, value]) => ({ [name]: value }));
-  const pages = await Promise.all(
-    candidates.map((term) => data(api.GET('/api/v1/runs', withFilter({ application, limit: '1', ...term })))),
+  const found = await runsWith(text, documents, application, 1);
+  return { terms: found.filter(({ runs }) => runs.length > 0).map(({ term }) => term) };
+}
+
+/** The newest runs under each term that `text` could be meant as. */
+export function runsWith(text: string, documents: Application[], application: string | undefined, limit: number) {
+  return Promise.all(
+    termsFor(text, documents).map(async ([name, value]) => {
+      const term: Search = { [name]: value };
+      const page = await data(api.GET('/api/v1/runs', withFilter({ application, limit: String(limit), ...term })));
+      return { term, runs: page.items };
+    }),
   );
-  return { terms: candidates.filter((_, at) => pages[at]?.items.length) };
 }

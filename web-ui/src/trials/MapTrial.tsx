@@ -1,5 +1,4 @@
 import { Select, Stack } from '@mantine/core';
-import { useState } from 'react';
 import { BodyView } from '../code/BodyView';
 import { namesIn, type MapDefinition } from '../document/types';
 import { useForm } from '../forms/form';
@@ -7,7 +6,7 @@ import { Notice, Prose } from '../ui/Notice';
 import { Card } from '../ui/Page';
 import { LatestButton, NotYet, SampleInput } from './SampleInput';
 import { useDryRun } from './useDryRun';
-import { useSample } from './useSample';
+import { useSample, useSampleType } from './useSample';
 
 /** A port that exists only in the trial, to hold the map. */
 const PORT = 'The trial of a map';
@@ -15,9 +14,9 @@ const PORT = 'The trial of a map';
 export function MapTrial() {
   const { document, name, get } = useForm();
   const { source } = get([]) as MapDefinition;
-  const [chosen, setChosen] = useState<string>();
+  const [chosen, choose] = useSampleType(document);
   const types = namesIn(document, 'message_types');
-  const type = source ?? chosen ?? types[0];
+  const type = source ?? chosen;
   const [sample, setSample] = useSample(document.application, type);
   const ports = {
     ...document.ports,
@@ -37,12 +36,7 @@ export function MapTrial() {
       >
         <Stack gap="xs">
           {!source && types.length > 0 && (
-            <Select
-              aria-label="Message Type of the sample"
-              data={types}
-              value={type}
-              onChange={(one) => setChosen(one ?? undefined)}
-            />
+            <Select aria-label="Message Type of the sample" data={types} value={type} onChange={choose} />
           )}
           <SampleInput value={sample} onChange={setSample} />
         </Stack>

@@ -4,7 +4,8 @@ import { api, cache, data, Refusal } from '../api/client';
 import { useMay } from '../api/session';
 import { CodeEditor } from '../code/CodeEditor';
 import { guessLanguage } from '../code/pretty';
-import { atItsField } from '../forms/problems';
+import { useForm } from '../forms/form';
+import { atItsField, placeInForm, REQUIRED } from '../forms/problems';
 import { bodyQuery } from '../tracking/body';
 import { Failure, Notice, Prose } from '../ui/Notice';
 
@@ -68,13 +69,20 @@ async function latestBody(application: string, message_type?: string): Promise<s
 
 /** A draft that is not finished is no failure. */
 export function NotYet({ error }: { error: Error }) {
-  const problem = error instanceof Refusal && error.problems[0];
+  const { name } = useForm();
+  const problem = error instanceof Refusal && error.problems[0] && atItsField(error.problems[0]);
   if (!problem) return <Failure error={error} />;
-  const { path, message } = atItsField(problem);
+  const place = placeInForm(problem, name);
   return (
     <Notice tone="plain">
-      It runs once the form is valid. <code>{path.split('.').slice(2).join('.') || path}</code>:{' '}
-      <Prose text={message} />
+      {problem.message === REQUIRED ? (
+        `It runs once ${place} is filled in.`
+      ) : (
+        <>
+          It runs once the form is valid. {place && `${place}: `}
+          <Prose text={problem.message} />
+        </>
+      )}
     </Notice>
   );
 }

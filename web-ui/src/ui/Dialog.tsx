@@ -53,7 +53,7 @@ export function Dialog<T>({
         <Stack>
           {children}
           <Failure error={act.error} />
-          <Group justify="end" gap={8}>
+          <Group justify="end" gap={8} className="dialog-foot">
             <Button variant="default" onClick={onClose}>
               Cancel
             </Button>

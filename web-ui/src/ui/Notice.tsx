@@ -32,7 +32,7 @@ export function ProblemList({ problems }: { problems: Api['Mistake'][] }) {
       <ul>
         {problems.map(({ path, message }, at) => (
           <li key={at}>
-            {path && <code className="dim">{path}: </code>}
+            {path && <span className="dim">{path}: </span>}
             <Prose text={message} />
           </li>
         ))}

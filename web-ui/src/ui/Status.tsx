@@ -26,8 +26,12 @@ export function RunStatus({ status }: { status: Api['Status'] }) {
   );
 }
 
-export function healthOf({ state = 'started', trouble }: Partial<Api['PortHealth']>): { tone: Tone; label: string } {
+export function healthOf({ state = 'started', trouble, opens_at }: Partial<Api['PortHealth']>): {
+  tone: Tone;
+  label: string;
+} {
   if (state !== 'started') return { tone: state === 'stopped' ? 'warn' : 'plain', label: labelOf(state) };
+  if (opens_at) return { tone: 'info', label: `Opens ${moment(opens_at).replace(/:00$/, '')}` };
   return trouble ? { tone: 'bad', label: 'Failing' } : { tone: 'good', label: 'Started' };
 }
 

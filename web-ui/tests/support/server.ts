@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtemp, readFile, rm } from 'node:fs/promises';
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parse } from 'yaml';
@@ -18,14 +18,19 @@ export class Server {
   private process?: ChildProcess;
   private folder = '';
 
-  async start(command: 'serve' | 'demo') {
+  async start(command: 'serve' | 'demo', more: { config?: string; env?: Record<string, string> } = {}) {
     this.folder ||= await mkdtemp(join(tmpdir(), 'wharf-browser-'));
     const env = {
       ...process.env,
+      ...more.env,
       WHARF_ADMIN_TOKEN: this.token,
       ...(command === 'serve' && { WHARF_ADMIN_PASSWORD: this.password }),
     };
-    const child = spawn(BINARY, [command, '--admin-listen', '127.0.0.1:0', '--http-listen', '127.0.0.1:0'], {
+    if (more.config) await writeFile(join(this.folder, 'wharf.toml'), more.config);
+    // After a restart it is where it was.
+    const admin = this.url ? new URL(this.url).host : '127.0.0.1:0';
+    const config = more.config ? ['--config', 'wharf.toml'] : [];
+    const child = spawn(BINARY, [command, '--admin-listen', admin, '--http-listen', '127.0.0.1:0', ...config], {
       cwd: this.folder,
       env,
     });
