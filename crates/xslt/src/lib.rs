@@ -24,6 +24,7 @@ mod compile;
 mod host;
 mod input;
 mod library;
+pub mod mapper;
 mod program;
 mod run;
 

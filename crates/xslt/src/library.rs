@@ -17,6 +17,8 @@ pub enum Callee {
     External,
     /// One that does not exist, in a stylesheet that tests for it first.
     Missing,
+    /// A stock method of BizTalk's mapper, and whether its result is used.
+    Mapper(bool),
     Stylesheet(usize),
 }
 
@@ -104,19 +106,24 @@ impl Callee {
             None => Callee::Standard(TABLE[call.id].2),
             Some(0) => Callee::External,
             Some(1) => Callee::Missing,
-            Some(index) => Callee::Stylesheet(index - 2),
+            Some(index @ (2 | 3)) => Callee::Mapper(index == 3),
+            Some(index) => Callee::Stylesheet(index - 4),
+        }
+    }
+
+    pub fn id(self) -> usize {
+        match self {
+            Callee::Standard(function) => TABLE.iter().position(|entry| entry.2 == function).unwrap_or(0),
+            Callee::External => Callee::EXTERNAL,
+            Callee::Missing => Callee::EXTERNAL + 1,
+            Callee::Mapper(wanted) => Callee::EXTERNAL + 2 + usize::from(wanted),
+            Callee::Stylesheet(index) => Callee::EXTERNAL + 4 + index,
         }
     }
 
     pub fn target(self, name: &QName, parameters: Vec<SeqType>, result: SeqType, statics: &Arc<Statics>) -> Target {
         use Standard::{
             AccumulatorAfter, AccumulatorBefore, CopyOf, Key, Snapshot, UnparsedEntityPublicId, UnparsedEntityUri,
-        };
-        let id = match self {
-            Callee::Standard(function) => TABLE.iter().position(|entry| entry.2 == function).unwrap_or(0),
-            Callee::External => Callee::EXTERNAL,
-            Callee::Missing => Callee::EXTERNAL + 1,
-            Callee::Stylesheet(index) => Callee::EXTERNAL + 2 + index,
         };
         let uses_focus = matches!(
             self,
@@ -130,7 +137,7 @@ impl Callee {
             )
         );
         let call = HostCall {
-            id,
+            id: self.id(),
             name: name.clone(),
             statics: statics.clone(),
             arguments: Vec::new(),

@@ -18,6 +18,7 @@ use crate::message_type::MessageType;
 const NAMESPACE: &str = "urn:wharf";
 
 struct XsltMap {
+    name: Name,
     stylesheet: Stylesheet,
     parameters: Vec<QName>,
     bindings: Vec<Template>,
@@ -25,11 +26,13 @@ struct XsltMap {
 }
 
 struct Compiling<'a> {
+    map: &'a str,
     files: &'a Files,
     setup: &'a Setup<'a>,
 }
 
 struct Running<'a> {
+    map: &'a str,
     files: &'a Files,
     view: &'a View<'a>,
     allowance: Allowance,
@@ -51,7 +54,7 @@ pub(super) fn compile(
 ) -> Option<Box<dyn Mapper>> {
     let bindings = super::bindings(written, setup);
     let address = &files.iter().find(|file| file.name == *name)?.address;
-    let host = Compiling { files, setup };
+    let host = Compiling { map: name, files, setup };
     host.note_clock(&written.code);
     let compiled = Stylesheet::compile(&written.code, address, &host).map_err(|error| shown(&error.to_string()));
     let stylesheet = setup.at("code").check(compiled)?;
@@ -62,7 +65,7 @@ pub(super) fn compile(
         setup.at("bindings").at(key).check(declared.cloned().ok_or_else(unknown))
     });
     let parameters = parameters.collect();
-    Some(Box::new(XsltMap { stylesheet, parameters, bindings, files: files.clone() }))
+    Some(Box::new(XsltMap { name: name.clone(), stylesheet, parameters, bindings, files: files.clone() }))
 }
 
 /// Runs a stylesheet by itself, for `wharf transform`. `input` is XML or JSON.
@@ -112,7 +115,8 @@ impl Mapper for XsltMap {
                 now: view.around.now.try_into().ok(),
                 ..Input::new(context.clone())
             };
-            let output = self.stylesheet.transform(input, &Running { files: &self.files, view, allowance });
+            let output =
+                self.stylesheet.transform(input, &Running { map: &self.name, files: &self.files, view, allowance });
             let output = output.map_err(|error| shown(&error.to_string()));
             // Running out of time in a function is not an error that `xsl:try` may hide.
             if allowance.is_spent() { Err(allowance.refusal()) } else { output }
@@ -136,7 +140,7 @@ impl Mapper for XsltMap {
 
 impl Compiling<'_> {
     fn note_clock(&self, code: &str) {
-        if code.contains("current-date") || code.contains("current-time") {
+        if ["current-date", "current-time", "DateCurrent"].iter().any(|name| code.contains(name)) {
             self.setup.names.reads_clock();
         }
     }
@@ -149,9 +153,9 @@ impl Host for Compiling<'_> {
     }
 
     fn has_function(&self, name: &QName, arity: usize) -> bool {
-        let name = name.borrow();
-        name.uri == NAMESPACE
-            && (self.setup.application.functions.contains_key(name.local) || (name.local, arity) == ("body", 0))
+        let functions = &self.setup.application.functions;
+        name.is(NAMESPACE, "body") && arity == 0
+            || function_for(name, self.map, |name| functions.contains_key(name)).is_some()
     }
 }
 
@@ -161,19 +165,33 @@ impl Host for Running<'_> {
     }
 
     fn has_function(&self, name: &QName, arity: usize) -> bool {
-        let (name, functions) = (name.borrow(), &self.view.around.revision.functions);
-        name.uri == NAMESPACE && (functions.has(name.local) || (name.local, arity) == ("body", 0))
+        let functions = &self.view.around.revision.functions;
+        name.is(NAMESPACE, "body") && arity == 0 || function_for(name, self.map, |name| functions.has(name)).is_some()
     }
 
     fn call(&self, name: &QName, arguments: &[Seq]) -> Result<Seq, String> {
-        let name = name.borrow().local;
-        if name == "body" && arguments.is_empty() {
+        if name.is(NAMESPACE, "body") && arguments.is_empty() {
             return Ok(self.view.text()?.as_ref().into());
         }
-        let arguments: Vec<_> = arguments.iter().map(|sequence| to_value(sequence)).collect::<Result<_, _>>()?;
-        let result = self.view.around.revision.functions.call_within(self.allowance, name, &arguments)?;
-        to_sequence(&result, false, self.view.limits().nesting)
+        let argument = |sequence: &Seq| match sequence.first() {
+            // What stands in for a .NET method gets the text of the first node, as that method did.
+            None if name.uri != NAMESPACE => Ok(Value::text("")),
+            Some(Item::Node(node)) if name.uri != NAMESPACE => Ok(Value::text(node.string_value())),
+            _ => to_value(sequence),
+        };
+        let arguments: Vec<_> = arguments.iter().map(argument).collect::<Result<_, _>>()?;
+        let functions = &self.view.around.revision.functions;
+        let function = function_for(name, self.map, |name| functions.has(name)).unwrap_or_default();
+        to_sequence(&functions.call_within(self.allowance, &function, &arguments)?, false, self.view.limits().nesting)
     }
+}
+
+/// The custom function that answers a call. Besides `wharf:name()`, that is a call to a script or an assembly of
+/// another processor. Maps often have different scripts of one name, so a function for this map alone comes first.
+fn function_for(name: &QName, map: &str, exists: impl Fn(&str) -> bool) -> Option<String> {
+    let is_foreign = !name.uri.starts_with("http://www.w3.org/");
+    let own = (is_foreign && name.uri != NAMESPACE).then(|| format!("{map}_{}", name.local));
+    own.into_iter().chain(is_foreign.then(|| name.local.to_string())).find(|function| exists(function))
 }
 
 /// With a byte order mark, since the text is UTF-8 by now whatever it declares.

@@ -78,3 +78,14 @@ fn output_must_fit_the_target() {
         "<xsl:template match='/'><a>{count((1 to 9999999) ! count((1 to 9999999)[. mod 7 = 0]))}</a></xsl:template>";
     map("Xml", endless).fails("<r/>", "Map (M): it ran for longer than the `run_time` limit");
 }
+
+#[test]
+fn a_call_to_a_script_finds_the_function_of_its_name() {
+    let rest = "functions: {
+        Tag: { code: 'const Tag = (text) => `any ${text}`' },
+        M_Tag: { code: 'const M_Tag = (text, none) => `own ${text}${none}`' },
+        StringSize: { code: 'const StringSize = () => -1' } }";
+    let body = "<xsl:value-of xmlns:u='http://schemas.microsoft.com/BizTalk/2003/userCSharp'
+        select='u:Tag(/r/*, /r/none), u:StringSize(1), u:StringLeft(123, 2)'/>";
+    assert_eq!(text_map("Xml", "", body, rest).unwrap().one("<r><a><b>1</b></a><a>2</a></r>"), "own 1 -1 12");
+}

@@ -181,6 +181,8 @@ impl Scope for Compiler<'_> {
             Some(standard)
         } else if self.host.has_function(name, arity) {
             Some(Callee::External.untyped(name, arity, statics))
+        } else if crate::mapper::is_stock(name, arity) {
+            Some(Callee::Mapper(true).untyped(name, arity, statics))
         } else {
             // XSLT 1.0 lets a stylesheet mention any function, so long as it does not call it.
             let tolerated = self.probes

@@ -1,14 +1,29 @@
 //! Sequence constructors, and the instructions that need little compiling.
 
 use xpath::name::ns;
-use xpath::syntax::Expr;
+use xpath::syntax::{Expr, HostCall};
 use xpath::value::Seq;
 use xpath::{Error, Result, fail};
 
 use super::element::{Child, Element};
 use super::grammar::{self, Role};
 use super::{Compiler, constructors};
+use crate::library::Callee;
+use crate::mapper;
 use crate::program::{Avt, Body, Content, Evaluate, Instruction, Message, Op, ResultDocument, Source};
+
+/// Whether the value of an unused variable must be worked out all the same. BizTalk's maps add up totals that way.
+fn keep_for_effect(source: &mut Source) -> bool {
+    let Source::Select(expr) = source else { return true };
+    let has_effect = |call: &HostCall| Callee::of(call) == Callee::Mapper(true) && mapper::has_effect(&call.name.local);
+    match expr {
+        Expr::Host(call) if has_effect(call) => {
+            call.id = Callee::Mapper(false).id();
+            true
+        }
+        _ => expr.any(&mut |part| matches!(part, Expr::Host(call) if has_effect(call))),
+    }
+}
 
 impl Compiler<'_> {
     pub fn body(&mut self, parent: &Element, children: &[Child]) -> Result<Body> {
@@ -16,18 +31,31 @@ impl Compiler<'_> {
             let (mut body, mut conditions) = (Vec::new(), Vec::new());
             for child in children {
                 match child {
-                    Child::Text(text) => body.push(Instruction { op: compiler.text(parent, text, false)?, place: parent.place.clone() }),
+                    Child::Text(text) => {
+                        body.push(Instruction { op: compiler.text(parent, text, false)?, place: parent.place.clone() })
+                    }
                     Child::Element(element) => compiler.instruction(element, &mut body)?,
                 }
                 if conditions.contains(&Some(false)) && body.len() > conditions.len() && !child.is_blank() {
                     fail!("XTSE0010", "xsl:on-empty must come last");
                 }
-                conditions.resize(body.len(), [false, true].into_iter().find(|&full| child.is(if full { "on-non-empty" } else { "on-empty" })));
+                conditions.resize(
+                    body.len(),
+                    [false, true].into_iter().find(|&full| child.is(if full { "on-non-empty" } else { "on-empty" })),
+                );
             }
             if conditions.iter().any(Option::is_some) {
-                return Ok(vec![Instruction { op: Op::Conditional(conditions.into_iter().zip(body).collect()), place: parent.place.clone() }]);
+                return Ok(vec![Instruction {
+                    op: Op::Conditional(conditions.into_iter().zip(body).collect()),
+                    place: parent.place.clone(),
+                }]);
             }
-            body.retain(|step| !matches!(&step.op, Op::Variable(slot, value) if !compiler.locals[*slot].used && value.of.is_none() && matches!(value.source, Source::Select(_))));
+            body.retain_mut(|step| match &mut step.op {
+                Op::Variable(slot, value) if !compiler.locals[*slot].used && value.of.is_none() => {
+                    keep_for_effect(&mut value.source)
+                }
+                _ => true,
+            });
             Ok(body)
         })
     }

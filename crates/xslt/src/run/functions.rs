@@ -65,6 +65,10 @@ impl Host for Run<'_> {
                     .call(&call.name, arguments)
                     .map_err(|cause| Error::new("XTDE1420", format!("{}() failed: {cause}", call.name)))
             }
+            Callee::Mapper(wanted) => {
+                let result = self.totals.borrow_mut().call(&call.name.local, arguments, self.input.now, wanted);
+                cx.tick(100 + result.first().map_or(0, |item| item.string().len())).map(|()| result)
+            }
             Callee::Missing => {
                 fail!("XTDE1425", "there is no function {}() that takes {} arguments", call.name, arguments.len())
             }

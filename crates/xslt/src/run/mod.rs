@@ -97,6 +97,7 @@ struct Run<'p> {
     /// For an `xsl:number`, by its address: the last node counted, and its number.
     numbers: RefCell<HashMap<usize, (xpath::Node, i64)>>,
     remembered: RefCell<functions::Remembered>,
+    totals: RefCell<crate::mapper::Totals>,
 }
 
 /// What `current-group()` and its kin give.
@@ -173,6 +174,7 @@ impl<'p> Run<'p> {
             accumulators: RefCell::default(),
             siblings: RefCell::default(),
             numbers: RefCell::default(),
+            totals: RefCell::default(),
             remembered: RefCell::default(),
             input,
         })

@@ -1,5 +1,6 @@
 mod host;
 mod limits;
+mod mapper;
 mod maps;
 
 use wharf_xslt::{Host, Input, Limits, NoHost, Result, Stylesheet};
