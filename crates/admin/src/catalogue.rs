@@ -19,7 +19,7 @@ pub(crate) struct Catalogue {
     application: Value,
     receive_adapters: Vec<Entry>,
     send_adapters: Vec<Entry>,
-    /// Each also takes `label` and `message_type`.
+    /// Each also takes `label`, `when` and `message_type`.
     components: Vec<ComponentEntry>,
     /// The built-in functions of expressions.
     functions: Vec<&'static str>,

@@ -71,6 +71,11 @@ impl Leg {
         }
         for (position, placed) in self.pipeline.iter().enumerate().skip(from) {
             let failed = |cause: String| Failure::named(Stage::Pipeline, &placed.name, cause);
+            if let Some(when) = &placed.when
+                && !when.holds(&run.view(message)).map_err(|error| failed(error.into()))?
+            {
+                continue;
+            }
             match (placed.component.apply)(&run.view(message)).map_err(failed)? {
                 Output::One(emitted) => {
                     run.remember_ancestor(message);

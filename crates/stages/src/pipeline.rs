@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use expr::{Place, Template};
+use expr::{Expression, Place, Template};
 use model::adapter::Kind;
 use model::document::{PipelineUse, Plugin, Text};
 use model::{Json, Location, Name, Setup, suggest};
@@ -16,6 +16,7 @@ pub(crate) struct Placed {
     /// Its label, or else what it is.
     pub name: Name,
     pub component: Arc<Component>,
+    pub when: Option<Expression>,
     pub message_type: Option<Template>,
 }
 
@@ -75,10 +76,11 @@ pub(crate) fn type_template(text: &str, setup: &Setup) -> Template {
 
 fn place(mut plugin: Plugin, setup: &Setup) -> Option<Placed> {
     let mut common = |key: &str| setup.at(key).read::<Text>(plugin.settings.shift_remove(key)?);
-    let (label, message_type) = (common("label"), common("message_type"));
+    let (label, when, message_type) = (common("label"), common("when"), common("message_type"));
+    let when = when.and_then(|text| setup.at("when").expression(&text));
     let message_type = message_type.map(|text| type_template(&text, &setup.at("message_type")));
     let component = Kind::build(components::kinds(), "a pipeline component", &plugin, setup)?;
-    Some(Placed { name: label.as_deref().unwrap_or(&plugin.kind).into(), component, message_type })
+    Some(Placed { name: label.as_deref().unwrap_or(&plugin.kind).into(), component, when, message_type })
 }
 
 fn label(plugin: &Plugin) -> Option<&str> {

@@ -143,7 +143,7 @@ impl<'a> View<'a> {
     }
 
     /// A response or an exception message may have no body. A received document without one is malformed.
-    fn is_rightly_empty(&self) -> bool {
+    pub(crate) fn is_rightly_empty(&self) -> bool {
         let (envelope, ports) = (&self.message.envelope, &self.around.revision.ports);
         let was_received = || ports.get(&envelope.port).is_some_and(|port| port.receiver.is_some());
         self.message.body.bytes().is_empty() && (envelope.fault.is_some() || !was_received())

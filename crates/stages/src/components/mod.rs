@@ -4,6 +4,7 @@ mod classify;
 mod compression;
 mod convert;
 mod envelope;
+mod flat_file;
 mod hmac;
 mod mime;
 mod pgp;
@@ -53,12 +54,14 @@ static LISTED: LazyLock<(Vec<PipelineStage>, Vec<Kind<Component>>)> = LazyLock::
         kind(Disassemble, "csv_to_json", read_table::csv_to_json),
         kind(Disassemble, "csv_to_xml", read_table::csv_to_xml),
         kind(Disassemble, "xlsx_to_json", xlsx::build),
+        kind(Disassemble, "flat_file_to_xml", flat_file::to_xml),
         kind(Disassemble, "xml_to_json", convert::xml_to_json),
         kind(Any, "classify", classify::build),
         kind(Any, "validate", validate::build),
         kind(Any, "script", script::build),
         kind(Assemble, "json_to_csv", write_csv::from_json),
         kind(Assemble, "xml_to_csv", write_csv::from_xml),
+        kind(Assemble, "xml_to_flat_file", flat_file::to_flat_file),
         kind(Assemble, "json_to_xml", convert::json_to_xml),
         kind(Assemble, "envelope", envelope::build),
         kind(Encode, "compress", compression::compress),
@@ -73,7 +76,7 @@ static LISTED: LazyLock<(Vec<PipelineStage>, Vec<Kind<Component>>)> = LazyLock::
     .unzip()
 });
 
-/// The pipeline itself handles the settings that all components have, `label` and `message_type`.
+/// The pipeline itself handles the settings that all components have, `label`, `when` and `message_type`.
 pub struct Component {
     pub stage: PipelineStage,
     /// The error names the place in the message.

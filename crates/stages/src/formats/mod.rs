@@ -1,6 +1,7 @@
 //! Reading, writing and converting the formats of messages, for components, maps and functions alike.
 
 pub(crate) mod csv;
+pub(crate) mod flat_file;
 pub(crate) mod json;
 pub(crate) mod table;
 pub(crate) mod xml;

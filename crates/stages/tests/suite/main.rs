@@ -5,6 +5,7 @@ mod harness;
 mod csv;
 mod dry_run;
 mod encodings;
+mod flat_file;
 mod javascript;
 mod jq;
 mod manual;

@@ -8,11 +8,12 @@ const INTRODUCTION: &str = "# Pipeline components
 
 <!-- Written from the configs in crates/stages/src/components. To renew it: WHARF_WRITE_DOCS=1 cargo test -p wharf-stages reference -->
 
-[Pipelines](pipelines.md) says how they are put together. Every component also takes these two settings:
+[Pipelines](pipelines.md) says how they are put together. Every component also takes these settings:
 
 | Setting | Meaning |
 |---|---|
 | `label` | Its name in errors and tracking, and the name by which a port overrides its settings |
+| `when` | An expression. A message for which it does not hold passes the component by |
 | `message_type` | A template that gives the type of each message that it emits. If left out, the type stays |
 ";
 
