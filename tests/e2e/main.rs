@@ -6,6 +6,7 @@ mod access;
 mod admin;
 mod alerts;
 mod backup;
+mod biztalk;
 mod cases;
 mod commands;
 mod configuring;

@@ -7,6 +7,7 @@ mod artifacts;
 mod catalogue;
 mod explain;
 mod filter;
+mod import;
 mod live;
 mod metrics;
 mod plumbing;

@@ -3,7 +3,7 @@
 use crate::access::Role::{Contributor, Operator, Viewer};
 use crate::access::{Need, accounts, audit, login, oidc};
 use crate::plumbing::Table;
-use crate::{applications, artifacts, catalogue, explain, live, metrics, replay, revisions, runs, trials};
+use crate::{applications, artifacts, catalogue, explain, import, live, metrics, replay, revisions, runs, trials};
 
 /// Anything but a `get` or an `ask` is audited, and so is any call that needs the `bodies` permission.
 #[rustfmt::skip]
@@ -47,6 +47,9 @@ pub(crate) fn table() -> Table {
     api.post("/{app}/ports/{port}/stop", operate, applications::stop_port, "Stops a port");
     api.get("/{app}/variables", view, applications::list_variables, "The values of the application variables");
     api.put("/{app}/variables/{name}", operate, applications::set_variable, "Sets an application variable");
+
+    api.under("/api/v1", "Applications");
+    api.ask("/import/biztalk", administrator, import::import_biztalk, "Converts BizTalk bindings and sources to Applications with a report, and saves nothing");
 
     api.under("/api/v1/applications/{app}/artifacts/{kind}", "Artifacts");
     api.get("", view, artifacts::list_artifacts, "Lists the artifacts of one kind, with where each is used");

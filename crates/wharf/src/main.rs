@@ -4,6 +4,7 @@ mod backup;
 mod check;
 mod config;
 mod demo;
+mod import;
 mod remote;
 mod serve;
 mod source;
@@ -69,6 +70,9 @@ enum Command {
         #[command(flatten)]
         server: remote::Server,
     },
+    /// Convert another product's artifacts to Applications.
+    #[command(subcommand)]
+    Import(import::Command),
     /// Search a running server's runs, and resume, terminate or resend them.
     Runs {
         #[command(flatten)]
@@ -106,6 +110,7 @@ fn main() -> ExitCode {
         Command::Export { name, out, server } => {
             on_runtime(async { remote::export::run(&Client::new(&server)?, &name, out.as_deref()).await })
         }
+        Command::Import(command) => import::run(command),
         Command::Runs { runs, server } => on_runtime(async { remote::runs::run(&Client::new(&server)?, *runs).await }),
         Command::ResetPassword { user, config, data_dir } => on_runtime(async {
             let config = config::Config::load(config::Flags { config, data_dir, ..Default::default() })?;

@@ -22,6 +22,16 @@ pub async fn run(client: &Client, name: &str, out: Option<&Path>) -> Result<()> 
         print!("{}", to_yaml(&document)?);
         return Ok(());
     };
+    let count = write_folder(document, folder)?;
+    println!(
+        "wrote {count} file(s) to {}; secrets are left out, and keep their values when it is applied",
+        folder.display()
+    );
+    Ok(())
+}
+
+/// Writes `application.yaml`, with maps, schemas and scripts as files. Gives the number of files.
+pub fn write_folder(mut document: Value, folder: &Path) -> Result<usize> {
     let mut files = take_files(&mut document);
     files.insert("application.yaml".into(), to_yaml(&document)?);
     for (file, text) in &files {
@@ -32,12 +42,7 @@ pub async fn run(client: &Client, name: &str, out: Option<&Path>) -> Result<()> 
         };
         write().with_context(|| format!("{} cannot be written", path.display()))?;
     }
-    println!(
-        "wrote {} file(s) to {}; secrets are left out, and keep their values when it is applied",
-        files.len(),
-        folder.display()
-    );
-    Ok(())
+    Ok(files.len())
 }
 
 /// The file for code that was not read from one.
