@@ -1,17 +1,13 @@
 -- Times are milliseconds since 1970. Run and message ids sort by time, so every index on the commit path appends.
 
 CREATE TABLE installation (
-    id        INTEGER PRIMARY KEY CHECK (id = 1),
+    id         INTEGER PRIMARY KEY CHECK (id = 1),
     -- Sealed with the secret key, so opening it also proves that the key is the right one.
-    seed      BLOB NOT NULL
-) STRICT;
-
--- A node owns the runs that it has in memory, under a lease that is new at each start.
-CREATE TABLE nodes (
-    number     INTEGER PRIMARY KEY,
-    lease      INTEGER NOT NULL UNIQUE,
-    -- NULL for a lease that lasts as long as the lock on the data folder.
-    expires_at INTEGER
+    seed       BLOB NOT NULL,
+    -- Counts the saves of all Applications.
+    edition    INTEGER NOT NULL DEFAULT 0,
+    -- A node owns the runs that it has in memory, under a lease that is new at each start.
+    last_lease INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 
 CREATE TABLE applications (
@@ -40,6 +36,8 @@ CREATE TABLE ports (
     application_id INTEGER NOT NULL,
     name           TEXT NOT NULL,
     ordered        INTEGER NOT NULL,
+    -- The last place that a run was given in the port's order.
+    last_position  INTEGER NOT NULL DEFAULT 0,
     checkpoint     TEXT,
     UNIQUE (application_id, name)
 ) STRICT;

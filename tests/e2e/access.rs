@@ -34,7 +34,7 @@ fn least_caller(operation: &str) -> usize {
         "methods" | "log_in" | "begin" | "finish" => 0,
         "current_session" | "log_out" | "change_password" | "openapi" | "catalogue" | "list_applications"
         | "search_runs" | "held_causes" | "count_runs" | "read_flow" | "traffic" | "events" | "metrics"
-        | "open_alerts" => 1,
+        | "open_alerts" | "list_nodes" => 1,
         "read_application" | "ledger" | "list_ports" | "list_variables" | "list_artifacts" | "read_artifact"
         | "list_revisions" | "read_revision" | "diff_revision" | "explain_message" | "read_run" => 2,
         "start_port" | "stop_port" | "set_variable" | "resume_runs" | "terminate_runs" | "resume_run"

@@ -26,7 +26,8 @@ fn run(wharf: &Wharf, command: &str) -> Result<String, String> {
 
 #[test]
 fn a_backup_taken_under_load_restores_whole() {
-    let (wharf, acknowledged, done) = (Wharf::serve(APPLICATION), Mutex::new(BTreeSet::new()), AtomicBool::new(false));
+    let (wharf, acknowledged, done) =
+        (Wharf::serve_on_sqlite(APPLICATION, ""), Mutex::new(BTreeSet::new()), AtomicBool::new(false));
     let before = std::thread::scope(|scope| {
         let (wharf, acknowledged, done) = (&wharf, &acknowledged, &done);
         for lane in 0..4 {
@@ -70,7 +71,7 @@ fn a_backup_taken_under_load_restores_whole() {
 
 #[test]
 fn nothing_is_overwritten_and_a_damaged_backup_is_refused() {
-    let wharf = Wharf::serve(APPLICATION);
+    let wharf = Wharf::serve_on_sqlite(APPLICATION, "");
     let refused = |command, cause| assert_contains(&run(&wharf, command).unwrap_err(), cause);
     refused("backup saved --data-dir nowhere", "no wharf.db in nowhere");
     run(&wharf, "backup saved --config wharf.toml").unwrap();

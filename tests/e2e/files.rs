@@ -200,7 +200,7 @@ fn if_exists_says_what_a_second_file_of_one_name_does() {
 
 #[test]
 fn a_repeat_knows_its_own_file_from_a_twin() {
-    let wharf = Wharf::serve(&writing("folder: out, file_name: same.json"));
+    let wharf = Wharf::serve_on_sqlite(&writing("folder: out, file_name: same.json"), "");
     // Both runs fail at first, so every later attempt may be a repeat.
     wharf.drop_file("out", "");
     (0..2).for_each(|_| _ = wharf.order(1));

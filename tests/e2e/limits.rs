@@ -26,7 +26,7 @@ fn bad_bodies_are_refused_with_cause_and_place_and_the_server_stays_up() {
 
 #[test]
 fn a_short_disk_refuses_new_messages_and_lets_stored_ones_drain() {
-    let wharf = Wharf::serve(&TO_NULL.replace("Drop: {", "Drop: { state: stopped,"));
+    let wharf = Wharf::serve_on_sqlite(&TO_NULL.replace("Drop: {", "Drop: { state: stopped,"), "");
     wharf.order(1);
     std::fs::write(wharf.path("wharf.toml"), "[limits]\ndisk_reserve = '1000 PiB'").unwrap();
     wharf.restart();
@@ -38,7 +38,7 @@ fn a_short_disk_refuses_new_messages_and_lets_stored_ones_drain() {
 
 #[test]
 fn retention_forgets_finished_and_refused_runs_but_no_other_held_one() {
-    for rule in ["age = '1s'", "size = '1 KiB'"] {
+    for rule in ["age = '1s'", "size = '1 B'"] {
         let wharf = Wharf::serve_with(TO_NULL, &format!("[retention]\n{rule}"), Destination::up());
         wharf.order(0);
         wharf.order(1);

@@ -95,9 +95,7 @@ fn secrets_are_kept_when_left_out_and_never_shown_or_stored_bare() {
     wharf.restart();
     wharf.order(1);
     assert_eq!(wharf.destination.wait("/out", 1)[0].header("authorization"), "Bearer very-secret");
-    for file in std::fs::read_dir(wharf.path("wharf-data")).unwrap() {
-        assert!(!String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).contains("very-secret"));
-    }
+    assert!(!wharf.stored().contains("very-secret"));
 }
 
 #[test]

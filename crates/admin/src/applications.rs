@@ -144,7 +144,11 @@ pub(crate) async fn stop_port(
 
 pub(crate) async fn list_variables(State(bus): State<Bus>, Path(app): Path<String>) -> Reply<BTreeMap<String, Exact>> {
     Ok(Json(
-        bus.variables(&app)?.into_iter().map(|(name, value)| (name.to_string(), Exact::new(&value, &bus))).collect(),
+        bus.variables(&app)
+            .await?
+            .into_iter()
+            .map(|(name, value)| (name.to_string(), Exact::new(&value, &bus)))
+            .collect(),
     ))
 }
 

@@ -10,6 +10,7 @@ mod filter;
 mod import;
 mod live;
 mod metrics;
+mod nodes;
 mod plumbing;
 mod replay;
 mod revisions;

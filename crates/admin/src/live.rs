@@ -62,13 +62,13 @@ pub(crate) async fn traffic(State(bus): State<Bus>, who: Who, Params(query): Par
     let mut samples = vec![Sample::default(); (1 + (window - 1) / step) as usize];
     let first = Timestamp::now().as_second() / step + 1 - samples.len() as i64;
     for application in who.visible(&bus, query.application.as_deref()) {
-        for (second, sample) in bus.traffic(&application, |readings| readings.recent.clone()).unwrap_or_default() {
-            usize::try_from(second / step - first)
-                .ok()
-                .and_then(|at| samples.get_mut(at))
-                .into_iter()
-                .for_each(|sum| sum.add(&sample));
-        }
+        let _just_deleted = bus.traffic_by_node(&application, |readings| {
+            for (second, sample) in &readings.recent {
+                if let Some(sum) = usize::try_from(second / step - first).ok().and_then(|at| samples.get_mut(at)) {
+                    sum.add(sample);
+                }
+            }
+        });
     }
     let points = samples.iter().zip(first..).map(|(sample, number)| TrafficPoint {
         time: Time(Timestamp::from_second(number * step).unwrap_or_default()),
@@ -128,11 +128,13 @@ pub(crate) async fn events(State(bus): State<Bus>, who: Who, Params(query): Para
                 let mut all = vec![];
                 for name in who.visible(&bus, only.as_deref()) {
                     let ports = bus.ports(&name).await.ok()?.into_iter().map(PortHealth::from).collect();
-                    let message_types = bus
-                        .traffic(&name, |readings| {
-                            readings.published.iter().map(|(name, count)| (name.to_string(), *count)).collect()
-                        })
-                        .ok()?;
+                    let mut message_types = BTreeMap::new();
+                    let add = |readings: &bus::Readings| {
+                        for (name, count) in &readings.published {
+                            *message_types.entry(name.to_string()).or_default() += count;
+                        }
+                    };
+                    bus.traffic_by_node(&name, add).ok()?;
                     all.push(LiveApplication { application: name.to_string(), ports, message_types });
                 }
                 let data = serde_json::to_string(&all).ok()?;

@@ -3,7 +3,9 @@
 use crate::access::Role::{Contributor, Operator, Viewer};
 use crate::access::{Need, accounts, audit, login, oidc};
 use crate::plumbing::Table;
-use crate::{applications, artifacts, catalogue, explain, import, live, metrics, replay, revisions, runs, trials};
+use crate::{
+    applications, artifacts, catalogue, explain, import, live, metrics, nodes, replay, revisions, runs, trials,
+};
 
 /// Anything but a `get` or an `ask` is audited, and so is any call that needs the `bodies` permission.
 #[rustfmt::skip]
@@ -87,6 +89,7 @@ pub(crate) fn table() -> Table {
     api.under("/api/v1", "Monitoring");
     api.get("/traffic", login_only, live::traffic, "Throughput, failures and latency over time");
     api.get("/alerts", login_only, live::open_alerts, "The alerts that have started and not cleared");
+    api.get("/nodes", login_only, nodes::list_nodes, "The servers that share the database");
     api.get("/events", login_only, live::events, "Each Application's ports, as server-sent events whenever they change");
     api.under("", "Monitoring");
     api.get("/metrics", login_only, metrics::metrics, "Prometheus metrics of the Applications that the caller may see");

@@ -36,7 +36,7 @@ impl App {
             port: port.name.clone(),
             receives: port.kind == PortKind::Receive,
             started: port.state == State::Started,
-            trouble: queue.trouble(),
+            trouble: self.core.cluster.trouble(queue),
             runs: ledger.get(&port.name).copied().unwrap_or_default(),
             oldest_waiting: oldest.get(&queue.id).copied(),
         });

@@ -1,31 +1,42 @@
 //! The callers who wait on two-way receive ports.
+//!
+//! A caller is stored once a run of its flow is left for any node to take, or from the start if any message may answer
+//! it. Other nodes then work with a stand-in, and the stored row decides whose answer counts.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use model::document::ResponseFrom;
 use model::{Id, Message, Name};
 use parking_lot::Mutex;
 use stages::Surroundings;
-use store::Removed;
-use tokio::sync::oneshot;
+use store::{CallerChange, PortId, Removed};
+use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 
+use crate::application::Live;
+use crate::cluster::{Cluster, SharedRead};
 use crate::job::Job;
+use crate::queue::Queue;
 
 #[derive(Default)]
 pub(crate) struct Callers {
     by_flow: Mutex<HashMap<Id, Arc<Caller>>>,
-    /// Those with `response_from: bus`, oldest first.
+    /// Those with `response_from: bus`, other nodes' too, oldest first.
     on_bus: Mutex<BTreeMap<Id, Arc<Caller>>>,
+    on_bus_read: SharedRead,
 }
 
 pub(crate) struct Caller {
     /// Also the id of the receive port's run.
     pub flow: Id,
     pub port: Name,
-    from: ResponseFrom,
+    port_id: PortId,
+    pub from: ResponseFrom,
+    is_stand_in: bool,
+    /// Says that its stored row, or its flow's, may have changed.
+    pub changed: Notify,
     /// Cancelled when the caller of a `durable: false` flow has gone without an answer.
     pub abandoned: CancellationToken,
     pub state: Mutex<CallerState>,
@@ -45,6 +56,16 @@ pub(crate) struct CallerState {
     /// A response has been chosen, and its publish is being committed.
     taken: bool,
     timed_out: bool,
+    /// Whether it has a stored row, or is about to.
+    pub is_shared: bool,
+    /// Its row says that it has been answered, or has gone.
+    overtaken: bool,
+}
+
+/// The callers that one change concerns.
+pub(crate) struct Involved {
+    own: Option<Arc<Caller>>,
+    answers: Vec<(Arc<Caller>, Message)>,
 }
 
 pub(crate) enum Whereabouts {
@@ -66,23 +87,14 @@ impl Callers {
     pub fn register(
         &self,
         flow: Id,
-        port: Name,
+        queue: &Queue,
         from: ResponseFrom,
         in_memory: bool,
     ) -> (Arc<Caller>, oneshot::Receiver<Message>) {
-        let (waiting, response) = oneshot::channel();
-        let live = [(flow, Whereabouts::Known)].into_iter().collect();
-        let state = CallerState {
-            request: None,
-            in_memory,
-            live,
-            subscription_error: None,
-            waiting: Some(waiting),
-            taken: false,
-            timed_out: false,
-        };
-        let caller =
-            Arc::new(Caller { flow, port, from, abandoned: CancellationToken::new(), state: Mutex::new(state) });
+        let (mut caller, response) = Caller::new(flow, queue, from);
+        let state = caller.state.get_mut();
+        (state.in_memory, state.is_shared) = (in_memory, from == ResponseFrom::Bus && queue.core.cluster.is_shared());
+        let caller = Arc::new(caller);
         self.by_flow.lock().insert(flow, caller.clone());
         if from == ResponseFrom::Bus {
             self.on_bus.lock().insert(flow, caller.clone());
@@ -95,6 +107,20 @@ impl Callers {
         if caller.from == ResponseFrom::Bus {
             self.on_bus.lock().remove(&caller.flow);
         }
+    }
+
+    /// Brings in the callers whom any message may answer and who wait on other nodes.
+    pub async fn read_others(&self, cluster: &Cluster, live: &Live) -> store::Result<()> {
+        let Some(nodes) = cluster.nodes.as_ref().filter(|_| !live.answered_by_any.is_empty()) else { return Ok(()) };
+        let read = async {
+            let known = |flow| self.on_bus.lock().contains_key(&flow);
+            let (flows, new) = nodes.callers_on_bus(cluster.lease(), &live.answered_by_any, known).await?;
+            let (flows, mut on_bus) = (flows.into_iter().collect::<HashSet<_>>(), self.on_bus.lock());
+            on_bus.retain(|flow, caller| !caller.is_stand_in || flows.contains(flow));
+            on_bus.extend(new.iter().filter_map(|stored| Some((stored.flow, Caller::of_another_node(stored, live)?))));
+            Ok(())
+        };
+        Box::pin(self.on_bus_read.join(read)).await
     }
 
     pub fn of_flow(&self, flow: Id) -> Option<Arc<Caller>> {
@@ -126,6 +152,38 @@ impl Callers {
 }
 
 impl Caller {
+    pub fn of_another_node(stored: &store::Caller, live: &Live) -> Option<Arc<Caller>> {
+        let from = if stored.from_bus { ResponseFrom::Bus } else { ResponseFrom::Flow };
+        let (mut caller, _) = Caller::new(stored.flow, live.queue(stored.port)?, from);
+        let state = caller.state.get_mut();
+        (state.request, state.is_shared, caller.is_stand_in) = (Some(stored.request.clone()), true, true);
+        Some(Arc::new(caller))
+    }
+
+    fn new(flow: Id, queue: &Queue, from: ResponseFrom) -> (Caller, oneshot::Receiver<Message>) {
+        let (waiting, response) = oneshot::channel();
+        let state = CallerState {
+            request: None,
+            in_memory: false,
+            live: [(flow, Whereabouts::Known)].into_iter().collect(),
+            subscription_error: None,
+            waiting: Some(waiting),
+            taken: false,
+            timed_out: false,
+            is_shared: false,
+            overtaken: false,
+        };
+        let (port, port_id, changed, abandoned) =
+            (queue.name.clone(), queue.id, Notify::new(), CancellationToken::new());
+        (Caller { flow, port, port_id, from, is_stand_in: false, changed, abandoned, state: state.into() }, response)
+    }
+
+    pub fn look_in_store(&self) {
+        if self.state.lock().is_shared {
+            self.changed.notify_one();
+        }
+    }
+
     pub fn is_waiting(&self) -> bool {
         self.state.lock().waiting.is_some()
     }
@@ -138,18 +196,25 @@ impl Caller {
     }
 
     /// Call this after a run of the flow has finished or been held.
-    pub fn check_hope(&self) {
+    pub fn check_hope(&self, cluster: &Cluster) {
         self.end_if_hopeless(&mut self.state.lock());
+        match (self.from, self.is_stand_in) {
+            (ResponseFrom::Flow, true) => cluster.announce_flow(self.flow),
+            (ResponseFrom::Flow, false) => self.look_in_store(),
+            (ResponseFrom::Bus, _) => {}
+        }
     }
 
     fn end_if_hopeless(&self, state: &mut CallerState) {
-        if !state.taken && (state.timed_out || self.from == ResponseFrom::Flow && state.live.is_empty()) {
+        // What other nodes do is not in `live`.
+        let is_spent = self.from == ResponseFrom::Flow && !state.is_shared && state.live.is_empty();
+        if !state.taken && (state.timed_out || is_spent) {
             state.waiting = None;
         }
     }
 
     fn take_if_answered_by(&self, message: &Message, around: &Surroundings) -> bool {
-        let is_open = |state: &CallerState| state.waiting.is_some() && !state.taken;
+        let is_open = |state: &CallerState| state.waiting.is_some() && !state.taken && !state.overtaken;
         let request = Some(self.state.lock()).filter(|state| is_open(state)).and_then(|state| state.request.clone());
         let answering = around.revision.ports.get(&self.port).and_then(|port| port.answering.as_ref());
         let Some((request, answering)) = request.zip(answering) else { return false };
@@ -162,8 +227,47 @@ impl Caller {
     }
 }
 
+impl Involved {
+    pub fn new(own: Option<Arc<Caller>>, answers: &[Answer]) -> Involved {
+        let answers = answers.iter().filter_map(|answer| Some((answer.caller.clone(), answer.response.clone()?)));
+        Involved { own, answers: answers.collect() }
+    }
+
+    /// Only the committer calls this, so a caller's row is added before any change that knows of it.
+    pub fn changes(&self, leaves_runs: bool) -> Vec<CallerChange> {
+        let mut changes = vec![];
+        if let Some(own) = self.own.as_ref().filter(|own| !own.is_stand_in) {
+            let (mut state, from_bus) = (own.state.lock(), own.from == ResponseFrom::Bus);
+            if let Some(request) =
+                state.request.clone().filter(|_| state.waiting.is_some() && (leaves_runs || from_bus))
+            {
+                state.is_shared = true;
+                changes.push(CallerChange::Add(store::Caller { flow: own.flow, port: own.port_id, from_bus, request }));
+            }
+        }
+        for (caller, response) in self.answers.iter().filter(|(caller, _)| caller.state.lock().is_shared) {
+            changes.push(match caller.is_stand_in {
+                true => CallerChange::Answer(caller.flow, response.clone()),
+                false => CallerChange::AnswerHere(caller.flow),
+            });
+        }
+        changes
+    }
+}
+
 impl Answer {
-    pub fn deliver(mut self) {
+    pub fn is_from_bus(&self) -> bool {
+        self.caller.from == ResponseFrom::Bus
+    }
+
+    pub fn note_overtaken(&self, flow: Id) {
+        self.caller.state.lock().overtaken |= self.caller.flow == flow;
+    }
+
+    pub fn deliver(mut self, cluster: &Cluster) {
+        if self.caller.is_stand_in {
+            cluster.announce_flow(self.caller.flow);
+        }
         let waiting = self.caller.state.lock().waiting.take();
         if let Some((waiting, response)) = waiting.zip(self.response.take()) {
             let _gone = waiting.send(response);

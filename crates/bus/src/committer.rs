@@ -11,11 +11,14 @@ use store::{Change, Committed, Due, PortId, Repeat, Writer, now_millis};
 use tokio::sync::{Mutex, mpsc, oneshot};
 
 use crate::application::App;
+use crate::callers::Involved;
+use crate::cluster::Cluster;
 use crate::job::Job;
 use crate::queue::{Queue, Slot, Want};
 
 const MOST_CHANGES: usize = 2048;
 const MOST_BYTES: usize = 16 << 20;
+pub(crate) const PAUSE_TO_CATCH_UP: Duration = Duration::from_millis(10);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(250);
 
 pub(crate) struct Committer {
@@ -47,6 +50,10 @@ pub(crate) struct Submission {
     pub overtakable: bool,
     /// Shared by changes of which none may commit once an earlier one has not, and set when that has happened.
     pub chain: Option<Arc<AtomicBool>>,
+    /// The lease that its runs are owned under, if it has any.
+    pub lease: Option<i64>,
+    /// What other nodes may have to know of waiting callers.
+    pub callers: Option<Box<Involved>>,
     pub done: Option<oneshot::Sender<Verdict>>,
 }
 
@@ -61,6 +68,7 @@ pub(crate) enum NotCommitted {
 
 struct Worker {
     writer: Arc<Mutex<Writer>>,
+    cluster: Arc<Cluster>,
     failing: Arc<AtomicBool>,
     inbox: VecDeque<Submission>,
     /// Queues that have backlog, now or later.
@@ -70,11 +78,17 @@ struct Worker {
 }
 
 impl Committer {
-    pub fn spawn(writer: Arc<Mutex<Writer>>) -> Committer {
+    pub fn spawn(writer: Arc<Mutex<Writer>>, cluster: Arc<Cluster>) -> Committer {
         let (requests, inbox) = mpsc::unbounded_channel();
         let failing = Arc::new(AtomicBool::new(false));
-        let worker =
-            Worker { writer, failing: failing.clone(), inbox: VecDeque::new(), watched: HashMap::default(), alone: 0 };
+        let worker = Worker {
+            writer,
+            cluster,
+            failing: failing.clone(),
+            inbox: VecDeque::new(),
+            watched: HashMap::default(),
+            alone: 0,
+        };
         tokio::spawn(worker.run(inbox));
         Committer { requests, failing }
     }
@@ -159,10 +173,18 @@ impl Worker {
                     tracing::info!("the database works again");
                 }
                 let more = !hungry.is_empty();
+                if self.cluster.is_shared() {
+                    let ports: HashSet<_> = group.iter().flat_map(Submission::backlog).collect();
+                    ports.into_iter().for_each(|port| self.cluster.announce_backlog(port));
+                }
                 deliver(group, slots, hungry, committed);
                 if more { Some(now) } else { wake_at }
             }
             Err(error) => {
+                // While the writer is held, the lease that was refused is still the current one.
+                if matches!(error, store::Error::Behind | store::Error::LeaseLost) {
+                    self.cluster.note_refusal(&error);
+                }
                 drop((writer, slots));
                 self.recover(group, error).await;
                 Some(now)
@@ -179,7 +201,9 @@ impl Worker {
             && bytes < MOST_BYTES
             && let Some(submission) = self.inbox.pop_front()
         {
-            if submission.is_outdated() {
+            if submission.lease.is_some_and(|lease| lease != self.cluster.lease()) {
+                submission.tell(Err(NotCommitted::Store(store::Error::LeaseLost)));
+            } else if submission.is_outdated() {
                 submission.tell(Err(NotCommitted::Outdated));
             } else if submission.chain.as_ref().is_some_and(|broken| broken.load(Ordering::Relaxed)) {
                 submission.tell(Err(NotCommitted::Store(store::Error::Unavailable(
@@ -199,7 +223,6 @@ impl Worker {
 
     /// Decides which new runs go straight from memory, and so are inserted already owned.
     fn plan(&mut self, submission: &mut Submission, now: i64) -> Vec<Option<Slot>> {
-        submission.place_in_order();
         submission.unblocked.iter().for_each(|queue| self.watch(queue, now));
         let plan_row = |(row, (queue, job)): (&mut store::Pending, &(Arc<Queue>, Option<Box<Job>>))| {
             let slot = job.as_ref().and_then(|job| queue.admit(job, now));
@@ -211,7 +234,12 @@ impl Worker {
             }
             slot
         };
-        submission.change.pending.iter_mut().zip(&submission.rows).map(plan_row).collect()
+        let slots = submission.change.pending.iter_mut().zip(&submission.rows).map(plan_row).collect();
+        if let Some(callers) = &submission.callers {
+            let leaves_runs = submission.backlog().next().is_some();
+            submission.change.callers = callers.changes(leaves_runs);
+        }
+        slots
     }
 
     fn watch(&mut self, queue: &Arc<Queue>, due_at: i64) {
@@ -232,8 +260,15 @@ impl Worker {
         (hungry, wake_at)
     }
 
-    async fn recover(&mut self, group: Vec<Submission>, error: store::Error) {
-        let away = matches!(error, store::Error::Unavailable(_)) || group.is_empty();
+    async fn recover(&mut self, mut group: Vec<Submission>, error: store::Error) {
+        if let store::Error::Overtaken { .. } | store::Error::Behind = error {
+            match error {
+                store::Error::Overtaken { change, .. } => group.remove(change).tell(Err(NotCommitted::Store(error))),
+                _ => tokio::time::sleep(PAUSE_TO_CATCH_UP).await,
+            }
+            return group.into_iter().rev().for_each(|submission| self.inbox.push_front(submission));
+        }
+        let away = matches!(error, store::Error::Unavailable(_) | store::Error::LeaseLost) || group.is_empty();
         let at_fault = !away && group.len() == 1;
         self.alone = if away || at_fault { self.alone } else { group.len() };
         for submission in group.into_iter().rev() {
@@ -289,15 +324,10 @@ impl Submission {
         live.number != *number && self.rows.iter().any(|(queue, _)| is_gone(queue))
     }
 
-    /// Gives new ordered runs their places now, in commit order. By its id, a run could slip in ahead of one that has
-    /// started already, and the two would be sent side by side.
-    fn place_in_order(&mut self) {
-        let (Change { pending, removed, .. }, Some((app, _))) = (&mut self.change, &self.basis) else { return };
-        for row in pending.iter_mut().filter(|row| row.ordering_key.is_some() && row.position == row.run.id) {
-            if removed.iter().all(|old| old.id != row.run.id) {
-                row.position = app.core.ids.next();
-            }
-        }
+    /// The ports that it leaves runs for, which any node may take.
+    fn backlog(&self) -> impl Iterator<Item = PortId> {
+        let left = self.change.pending.iter().filter(|row| !row.owned && row.run.status == Status::Waiting);
+        left.map(|row| row.run.port).chain(self.unblocked.iter().map(|queue| queue.id))
     }
 
     fn tell(self, verdict: Verdict) {

@@ -8,8 +8,8 @@ use stages::{Host, Outcome, Published, Surroundings};
 use store::{Change, Finished, Key, Pending, RunInfo, StepBody, StoredMessage, Terms, now_millis};
 
 use crate::application::{App, Live};
-use crate::callers::{Answer, Caller, Whereabouts};
-use crate::committer::{Submission, Verdict};
+use crate::callers::{Answer, Caller, Involved, Whereabouts};
+use crate::committer::{NotCommitted, Submission, Verdict};
 use crate::job::Job;
 use crate::operate;
 use crate::queue::Slot;
@@ -44,7 +44,8 @@ pub(crate) enum Keep {
 
 impl Draft {
     pub fn new(app: &Arc<App>, live: &Arc<Live>, caller: Option<Arc<Caller>>) -> Draft {
-        let submission = Submission { basis: Some((app.clone(), live.number)), persist: true, ..Submission::default() };
+        let (basis, lease) = (Some((app.clone(), live.number)), Some(app.core.cluster.lease()));
+        let submission = Submission { basis, lease, persist: true, ..Submission::default() };
         Draft {
             app: app.clone(),
             live: live.clone(),
@@ -102,6 +103,7 @@ impl Draft {
 
     /// Notes that `job`, which stays in memory, has done its part in the flow.
     pub fn retire(&mut self, job: &Job) {
+        self.note_lease(job);
         self.replaced.push((job.id, true));
     }
 
@@ -132,6 +134,9 @@ impl Draft {
     /// Queues the change at once. The future resolves when it has committed and its effects are under way.
     pub fn commit(mut self) -> impl Future<Output = Verdict> + use<> {
         let caller = self.caller.clone();
+        if self.app.core.cluster.is_shared() && (caller.is_some() || !self.answers.is_empty()) {
+            self.submission.callers = Some(Box::new(Involved::new(caller.clone(), &self.answers)));
+        }
         let mut state = caller.as_ref().map(|caller| caller.state.lock());
         let started: Vec<Id> = self.fresh.iter().flatten().filter(|_| caller.is_some()).map(|job| job.id).collect();
         let mut from_memory = None;
@@ -143,7 +148,7 @@ impl Draft {
                     self.submission.change.removed.push(row);
                 }
             }
-            from_memory = state.in_memory.then(|| self.take_for_memory()).flatten();
+            from_memory = (state.in_memory && !state.is_shared).then(|| self.take_for_memory()).flatten();
             state.live.extend(started.iter().map(|id| (*id, Whereabouts::Known)));
             let in_memory = from_memory.iter().flatten();
             state.live.extend(in_memory.map(|(job, _)| (job.id, Whereabouts::Memory(Box::new(job.clone())))));
@@ -166,7 +171,10 @@ impl Draft {
             let Some(effects) = effects else { return Ok(None) };
             let verdict = verdict.await;
             if let (Ok(None), Some(written)) = (&verdict, variables) {
-                *effects.app.variables.lock() = store::Variables { version: written.version + 1, ..written };
+                effects.app.note_variables(store::Variables { version: written.version + 1, ..written });
+            }
+            if let Err(NotCommitted::Store(store::Error::Overtaken { caller: Some(flow), .. })) = verdict {
+                effects.answers.iter().for_each(|answer| answer.note_overtaken(flow));
             }
             if matches!(verdict, Ok(None)) {
                 effects.apply()
@@ -180,7 +188,9 @@ impl Draft {
     /// Takes out the new runs, if nothing in the change needs waiting for and all of them can start from memory.
     fn take_for_memory(&mut self) -> Option<Vec<(Job, Slot)>> {
         let change = &self.submission.change;
-        if !change.pending.is_empty() || !change.removed.is_empty() || change.variables.is_some() {
+        let may_be_overtaken = change.variables.is_some()
+            || self.answers.iter().any(Answer::is_from_bus) && self.submission.callers.is_some();
+        if !change.pending.is_empty() || !change.removed.is_empty() || may_be_overtaken {
             return None;
         }
         let now = now_millis();
@@ -189,7 +199,13 @@ impl Draft {
         Some(std::mem::take(&mut self.fresh).into_iter().flatten().zip(slots).collect())
     }
 
+    /// Leases count up, so the least is the one that may have been lost.
+    fn note_lease(&mut self, job: &Job) {
+        self.submission.lease = self.submission.lease.min(Some(job.lease));
+    }
+
     fn replace(&mut self, job: &Job, ends: bool) {
+        self.note_lease(job);
         self.replaced.push((job.id, ends));
         self.submission.change.removed.extend(job.stored);
         if job.stored.is_some_and(|row| row.ordering_key.is_some()) {
@@ -309,9 +325,10 @@ struct Effects {
 impl Effects {
     fn apply(self) {
         self.forget(self.replaced.iter().filter(|(_, ends)| *ends).map(|(id, _)| id));
-        self.answers.into_iter().for_each(Answer::deliver);
+        let cluster = &self.app.core.cluster;
+        self.answers.into_iter().for_each(|answer| answer.deliver(cluster));
         if let Some(caller) = self.caller {
-            caller.check_hope();
+            caller.check_hope(cluster);
             if caller.abandoned.is_cancelled() {
                 operate::terminate_abandoned(&self.app, &caller);
             }

@@ -7,6 +7,7 @@ use store::{Cause, Filter, RunDetail, RunSummary};
 
 use crate::application::App;
 use crate::callers::Whereabouts;
+use crate::queue::Queue;
 use crate::{Bus, Error, Readings, Result};
 
 pub struct PortReport {
@@ -25,7 +26,7 @@ impl Bus {
     /// Each Application's name and revision, and whether it is running.
     pub async fn applications(&self) -> Result<Vec<(Name, i64, bool)>> {
         let stored = self.core().store.applications().await?.into_iter();
-        Ok(stored.map(|stored| (stored.name.clone(), stored.revision, self.app(&stored.name).is_ok())).collect())
+        Ok(stored.map(|(name, revision)| (name.clone(), revision, self.app(&name).is_ok())).collect())
     }
 
     pub fn running_applications(&self) -> Vec<Name> {
@@ -46,7 +47,7 @@ impl Bus {
             name: port.name.clone(),
             kind: port.kind,
             state: port.state,
-            trouble: queue.trouble(),
+            trouble: app.core.cluster.trouble(queue),
             opens_at: port.opens_at(jiff::Timestamp::now()),
             runs: by_port.get(&port.name).copied().unwrap_or_default(),
         });
@@ -101,13 +102,19 @@ impl Bus {
         self.app(application).map(|app| app.meter.read(read))
     }
 
+    /// Like [`Bus::traffic`], for this node and for each other one that it has heard from.
+    pub fn traffic_by_node(&self, application: &str, read: impl FnMut(&Readings)) -> Result<()> {
+        self.app(application).map(|app| app.meter.read_each(read))
+    }
+
     async fn count_runs(&self, app: &App) -> Result<HashMap<Name, [u64; Status::ALL.len()]>> {
         // Runs that were never stored are counted when they end. Looking at them first, and then waiting for what has
         // been submitted, can count one twice for a moment but never misses one.
         let live = app.live();
         let mut unstored: Vec<Name> = vec![];
-        let mut working: Vec<(Name, usize)> =
-            live.queues.iter().map(|queue| (queue.name.clone(), queue.running().len())).collect();
+        let running = |queue: &Queue| queue.running().len() as u64 + app.core.cluster.running_elsewhere(queue.id);
+        let mut working: Vec<(Name, u64)> =
+            live.queues.iter().map(|queue| (queue.name.clone(), running(queue))).collect();
         for caller in app.callers.all() {
             let state = caller.state.lock();
             working.push((caller.port.clone(), 1));
@@ -127,7 +134,7 @@ impl Bus {
         }
         for (port, count) in working {
             let runs = by_port.entry(port).or_default();
-            let running = runs[Status::Waiting as usize].min(count as u64);
+            let running = runs[Status::Waiting as usize].min(count);
             runs[Status::Waiting as usize] -= running;
             runs[Status::Running as usize] += running;
         }

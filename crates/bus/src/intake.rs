@@ -28,6 +28,8 @@ pub(crate) struct PortIntake {
     pub app: Arc<App>,
     pub queue: Arc<Queue>,
     pub closed: CancellationToken,
+    /// For a port that runs on one node, the lease under which this is that node.
+    pub lease: Option<i64>,
 }
 
 /// What commits along with a received message.
@@ -56,6 +58,9 @@ impl Intake for PortIntake {
     fn room(&self) -> Result<Room, Refusal> {
         if let Some(cause) = self.app.core.refusal() {
             return Err(Refusal::Unavailable(cause));
+        }
+        if self.lease.is_some_and(|lease| !self.app.core.cluster.stands(lease)) {
+            return Err(refusal(Stop::Failed(store::Error::LeaseLost)));
         }
         if self.app.live().port(&self.queue.name).is_none_or(|(port, _)| port.state != State::Started) {
             return Err(Refusal::Unavailable(format!("the port {} is stopped", self.queue.name)));
@@ -128,7 +133,7 @@ impl Intake for PortIntake {
     }
 
     fn set_checkpoint(&self, checkpoint: String) {
-        let mut submission = Submission { persist: true, ..Submission::default() };
+        let mut submission = Submission { persist: true, lease: self.lease, ..Submission::default() };
         submission.change.checkpoint = Some((self.queue.id, checkpoint));
         drop(self.app.core.committer.submit(submission));
     }
@@ -179,7 +184,8 @@ impl PortIntake {
             next: None,
             _room: room,
         };
-        let job = Job::new(id, self.queue.clone(), message, Progress::at(Entry::Inbound(0)));
+        let mut job = Job::new(id, self.queue.clone(), message, Progress::at(Entry::Inbound(0)));
+        job.lease = self.lease.unwrap_or(job.lease);
         Ok((job, Errand { arrival: Some(arrival), ..Errand::default() }))
     }
 }

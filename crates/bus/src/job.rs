@@ -13,6 +13,8 @@ use crate::queue::Queue;
 pub(crate) struct Job {
     pub id: Id,
     pub queue: Arc<Queue>,
+    /// It is neither sent nor committed under any other.
+    pub lease: i64,
     pub parent: Option<Id>,
     pub message: Message,
     pub progress: Progress,
@@ -33,6 +35,7 @@ impl Job {
     pub fn new(id: Id, queue: Arc<Queue>, message: Message, progress: Progress) -> Job {
         Job {
             id,
+            lease: queue.core.cluster.lease(),
             queue,
             parent: None,
             message,
@@ -47,7 +50,8 @@ impl Job {
     }
 
     pub fn taken(app: &App, queue: Arc<Queue>, taken: Taken) -> Job {
-        let Taken { row, mut progress, message } = taken;
+        let Taken { row, mut progress, message, lease, caller } = taken;
+        app.core.ids.pass(row.run.id);
         // The body of the first step is not stored while the run's own message is that body.
         let first = progress.trail.steps.first_mut().filter(|step| !step.kept && row.message.is_some());
         if let Some(step) = first.filter(|_| progress.solicited.is_none()) {
@@ -60,7 +64,8 @@ impl Job {
             interrupted: row.interrupted,
             stored: Some(row.removed()),
             message_row: row.message,
-            caller: app.callers.of_flow(row.run.flow),
+            lease,
+            caller: app.callers.of_flow(row.run.flow).or_else(|| Caller::of_another_node(&*caller?, &app.live())),
             ..Job::new(row.run.id, queue, message, progress)
         }
     }

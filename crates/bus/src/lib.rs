@@ -6,12 +6,14 @@
 mod alerts;
 mod application;
 mod callers;
+mod cluster;
 mod committer;
 mod draft;
 mod edit;
 mod inspect;
 mod intake;
 mod job;
+mod load;
 mod meter;
 mod operate;
 mod pace;
@@ -26,17 +28,17 @@ mod send;
 mod tracked;
 mod upkeep;
 
+pub use cluster::NodeReport;
 pub use inspect::PortReport;
 pub use meter::{DURATION_BOUNDS, Readings, SAMPLE_SECONDS, Sample};
 pub use operate::Action;
 pub use replay::Replayed;
 pub use save::{Change, Saved};
 pub use store::{Audited, Cause, Filter, Record, Records, RunDetail, RunSummary, SecretKey};
-pub use store::{back_up, restore};
+pub use store::{Place, back_up, move_to_postgres, restore};
 pub use upkeep::Retention;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -44,19 +46,19 @@ use std::time::Duration;
 use model::adapter::Catalogue;
 use model::{Budget, Ids, Limits, Name, Problem};
 use parking_lot::RwLock;
-use store::{Node, Store, Writer};
+use store::{Store, Writer};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use application::App;
+use cluster::Cluster;
 use committer::Committer;
 
 /// At shutdown, how long runs that are queued in memory may still be started.
 const LAST_STARTS: Duration = Duration::from_secs(3);
 
 pub struct Settings {
-    pub data_dir: PathBuf,
-    pub secret_key: Option<SecretKey>,
+    pub place: Place,
     pub catalogue: Catalogue,
     pub limits: Limits,
     pub retention: Retention,
@@ -81,7 +83,9 @@ struct Core {
     /// Whoever holds this sees no commit and no change of revision but their own.
     writer: Arc<tokio::sync::Mutex<Writer>>,
     committer: Committer,
-    node: Node,
+    cluster: Arc<Cluster>,
+    /// The installation's secret for deriving ids.
+    seed: uuid::Uuid,
     ids: Ids,
     limits: Limits,
     receiving: Arc<Budget>,
@@ -119,15 +123,18 @@ pub type Result<T> = std::result::Result<T, Error>;
 impl Bus {
     /// Opens the store and loads its Applications. No port runs until [`Bus::start`].
     pub async fn open(settings: Settings) -> Result<Bus> {
-        let Settings { data_dir, secret_key, catalogue, limits, retention } = settings;
-        let (store, writer) = Store::open(&data_dir, secret_key).await?;
+        let Settings { place, catalogue, limits, retention } = settings;
+        let before_joining = std::time::Instant::now();
+        let (store, writer) = Store::open(place).await?;
         let node = writer.node();
+        let cluster = Arc::new(Cluster::new(store.nodes(), node.lease, before_joining));
         let writer = Arc::new(tokio::sync::Mutex::new(writer));
         let core = Core {
             store,
-            committer: Committer::spawn(writer.clone()),
+            committer: Committer::spawn(writer.clone(), cluster.clone()),
             writer,
-            node,
+            cluster,
+            seed: node.seed,
             ids: Ids::new(node.number, node.last_id),
             receiving: Budget::new(limits.memory),
             queued: Budget::new(limits.memory),
@@ -146,7 +153,10 @@ impl Bus {
             applications: Default::default(),
             saving: Default::default(),
         }));
+        let saving = bus.0.saving.lock().await;
+        bus.enter_cluster();
         bus.load().await?;
+        drop(saving);
         Ok(bus)
     }
 
@@ -156,6 +166,7 @@ impl Bus {
         self.core().started.store(true, Ordering::Relaxed);
         upkeep::start(self);
         self.apps().iter().for_each(App::run_ports);
+        let _tried_again_soon = self.take_duties().await;
     }
 
     /// Whether it would take a message now.
@@ -180,6 +191,7 @@ impl Bus {
         apps.iter().for_each(|app| app.live().queues.iter().for_each(queue::Queue::pause));
         core.runs.wait().await;
         core.committer.flush().await;
+        self.leave_cluster().await;
         core.store.close().await;
     }
 
@@ -224,9 +236,9 @@ impl Error {
     }
 }
 
-/// Opens the records in a data folder, whether or not a server is running on it.
-pub async fn open_records(data_dir: &std::path::Path, secret_key: Option<SecretKey>) -> Result<Records> {
-    Ok(Store::open_records(data_dir, secret_key).await?)
+/// Opens the records of a database, whether or not a server is running on it.
+pub async fn open_records(place: Place) -> Result<Records> {
+    Ok(Store::open_records(place).await?)
 }
 
 impl Core {
@@ -234,6 +246,9 @@ impl Core {
     fn refusal(&self) -> Option<String> {
         if self.closing.is_cancelled() {
             return Some("the server is shutting down".into());
+        }
+        if self.cluster.is_cut_off() {
+            return Some("the database cannot be reached".into());
         }
         let reserve = || model::size_text(self.limits.disk_reserve);
         self.disk_is_short

@@ -1,4 +1,4 @@
-//! How many runs have ended lately, and how long they took. It is this node's view since it started.
+//! How many runs have ended lately, and how long they took. A node knows nothing from before its start.
 
 use std::collections::VecDeque;
 
@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use model::{Id, Name, Status};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 /// The upper bounds of the buckets for a run's duration, in seconds. One more bucket takes the rest.
 pub const DURATION_BOUNDS: [f64; 14] =
@@ -14,9 +15,13 @@ pub const SAMPLE_SECONDS: i64 = 10;
 const KEPT_SECONDS: i64 = 24 * 3600;
 
 #[derive(Default)]
-pub(crate) struct Meter(Mutex<Readings>);
+pub(crate) struct Meter {
+    own: Mutex<Readings>,
+    /// What other nodes have reported, by the time that each started.
+    others: Mutex<HashMap<Timestamp, Readings>>,
+}
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Readings {
     pub total: Sample,
     /// The samples that have any run, each with the second that it starts at.
@@ -25,7 +30,7 @@ pub struct Readings {
     pub published: HashMap<Name, u64>,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Sample {
     pub completed: u64,
     /// Exceptions, errors and suspensions.
@@ -37,7 +42,7 @@ pub struct Sample {
 
 impl Meter {
     pub fn record(&self, ended: impl Iterator<Item = (Id, Status)>, types: &[Name], now: Timestamp) {
-        let Readings { total, recent, published } = &mut *self.0.lock();
+        let Readings { total, recent, published } = &mut *self.own.lock();
         types.iter().for_each(|name| *published.entry(name.clone()).or_default() += 1);
         let start = now.as_second() - now.as_second() % SAMPLE_SECONDS;
         if recent.back().is_none_or(|(last, _)| *last < start) {
@@ -53,7 +58,30 @@ impl Meter {
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&Readings) -> T) -> T {
-        read(&self.0.lock())
+        read(&self.own.lock())
+    }
+
+    pub fn read_each(&self, mut read: impl FnMut(&Readings)) {
+        self.read(&mut read);
+        self.others.lock().values().for_each(read);
+    }
+
+    /// The own readings, with just the samples that may have changed lately.
+    pub fn latest(&self) -> Readings {
+        let Readings { total, recent, published } = &*self.own.lock();
+        let recent = recent.iter().skip(recent.len().saturating_sub(2)).copied().collect();
+        Readings { total: *total, recent, published: published.clone() }
+    }
+
+    /// Takes in another node's [`Meter::latest`].
+    pub fn merge(&self, node: Timestamp, mut latest: Readings) {
+        let (mut others, oldest) = (self.others.lock(), Timestamp::now().as_second() - KEPT_SECONDS);
+        others.retain(|_, readings| readings.recent.back().is_some_and(|(time, _)| *time > oldest));
+        let mut recent = others.remove(&node).unwrap_or_default().recent;
+        let first_new = latest.recent.front().map_or(i64::MAX, |(time, _)| *time);
+        recent.retain(|(time, _)| (oldest..first_new).contains(time));
+        recent.append(&mut latest.recent);
+        others.insert(node, Readings { recent, ..latest });
     }
 }
 

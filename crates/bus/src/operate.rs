@@ -11,7 +11,7 @@ use store::{Filter, Taken, Variables};
 
 use crate::application::App;
 use crate::callers::Caller;
-use crate::committer::{NotCommitted, Submission};
+use crate::committer::{NotCommitted, PAUSE_TO_CATCH_UP, Submission};
 use crate::draft::{Draft, Keep};
 use crate::job::Job;
 use crate::pass::{ABANDONED, cut_short};
@@ -75,8 +75,9 @@ impl Bus {
     }
 
     /// Each application variable with its value.
-    pub fn variables(&self, application: &str) -> Result<Vec<(Name, Value)>> {
+    pub async fn variables(&self, application: &str) -> Result<Vec<(Name, Value)>> {
         let app = self.app(application)?;
+        app.read_variables().await?;
         let (live, values) = (app.live(), app.variables.lock().values.clone());
         Ok(live
             .revision
@@ -87,20 +88,26 @@ impl Bus {
 
     /// Setting a missing value resets the variable to its default.
     pub async fn set_variable(&self, application: &str, name: &str, value: Value) -> Result<()> {
-        let (app, known) = (self.app(application)?, self.variables(application)?);
+        let (app, known) = (self.app(application)?, self.variables(application).await?);
         let Some((name, _)) = known.iter().find(|(known, _)| known == name).cloned() else {
             let known = model::suggest(name, known.iter().map(|(name, _)| name.as_str()));
             return Err(Error::NotFound(format!("there is no variable `{name}` with `scope: application`; {known}")));
         };
         self.uninterrupted(async move {
             let _turn = app.variables_turn.lock().await;
-            let mut variables = app.variables.lock().clone();
-            variables.values.set(&name, value);
-            let mut submission = Submission::default();
-            submission.change.variables = Some(variables.clone());
-            app.core.committer.submit(submission).await?;
-            *app.variables.lock() = Variables { version: variables.version + 1, ..variables };
-            Ok(())
+            loop {
+                app.read_variables().await?;
+                let mut variables = app.variables.lock().clone();
+                variables.values.set(&name, value.clone());
+                let mut submission = Submission::default();
+                submission.change.variables = Some(variables.clone());
+                match app.core.committer.submit(submission).await {
+                    Err(NotCommitted::Store(store::Error::Overtaken { .. })) => continue,
+                    verdict => verdict?,
+                };
+                app.note_variables(Variables { version: variables.version + 1, ..variables });
+                return Ok(());
+            }
         })
         .await
     }
@@ -111,7 +118,15 @@ pub(crate) fn terminate_abandoned(app: &Arc<App>, caller: &Caller) {
     let (owned, ids) = (app.clone(), caller.state.lock().live.keys().copied().collect::<Vec<_>>());
     if !ids.is_empty() {
         app.core.runs.spawn(async move {
-            if let Err(error) = give_up(&owned, &ids, ABANDONED).await {
+            // One that another node has worked on may be held by now.
+            let end = |draft: &mut Draft, job: Job, error| match job.stored.is_some_and(|row| row.status.is_held()) {
+                true => Err(None),
+                false => {
+                    terminate(draft, &job, error, ABANDONED);
+                    Ok(())
+                }
+            };
+            if let Err(error) = each_taken(&owned, &ids, end).await {
                 tracing::warn!("the runs of an abandoned flow were not terminated: {error}");
             }
         });
@@ -120,12 +135,16 @@ pub(crate) fn terminate_abandoned(app: &Arc<App>, caller: &Caller) {
 
 pub(crate) async fn give_up(app: &Arc<App>, ids: &[Id], why: &str) -> Result<u64> {
     each_taken(app, ids, |draft, job, error| {
-        let mut outcome = cut_short(&job, Status::Terminated, Stage::Operator, why.into());
-        outcome.error = error.or(outcome.error);
-        draft.conclude(&job, outcome, false);
+        terminate(draft, &job, error, why);
         Ok(())
     })
     .await
+}
+
+fn terminate(draft: &mut Draft, job: &Job, error: Option<String>, why: &str) {
+    let mut outcome = cut_short(job, Status::Terminated, Stage::Operator, why.into());
+    outcome.error = error.or(outcome.error);
+    draft.conclude(job, outcome, false);
 }
 
 async fn act(app: &Arc<App>, ids: &[Id], action: &Action, by: &str) -> Result<u64> {
@@ -134,7 +153,7 @@ async fn act(app: &Arc<App>, ids: &[Id], action: &Action, by: &str) -> Result<u6
         let live = app.live();
         let held = job.stored.is_some_and(|row| row.status.is_held());
         let (port, _) = live.port(&job.queue.name).filter(|_| held).ok_or(None)?;
-        let around = Surroundings::new(&live.revision, Default::default(), app.core.node.seed, job.id);
+        let around = Surroundings::new(&live.revision, Default::default(), app.core.seed, job.id);
         let mut run = Run::new(port, around, job.progress.clone());
         job.message = run.resume(&job.message, edit.as_deref(), by, draft).map_err(Some)?;
         (job.progress, job.message_row) = (run.progress, None);
@@ -154,19 +173,25 @@ async fn each_taken(
 ) -> Result<u64> {
     let (mut changed, mut first_cause) = (0, None);
     while !ids.is_empty() {
-        let (taken, through) = app.core.writer.lock().await.take(&ids[..ids.len().min(PAGE_RUNS)], PAGE_BYTES).await?;
+        let page = app.core.writer.lock().await.take(&ids[..ids.len().min(PAGE_RUNS)], PAGE_BYTES).await;
+        if let Err(behind @ store::Error::Behind) = &page {
+            app.core.cluster.note_refusal(behind);
+            tokio::time::sleep(PAUSE_TO_CATCH_UP).await;
+            continue;
+        }
+        let (taken, through) = page?;
         ids = &ids[through..];
         let live = app.live();
         let queues: HashMap<_, _> = live.queues.iter().map(|queue| (queue.id, queue)).collect();
         let commit = |taken: Taken| {
-            let mut row = taken.row.clone();
+            let (mut row, lease) = (taken.row.clone(), taken.lease);
             let job = queues.get(&row.run.port).map(|queue| Job::taken(app, Arc::clone(queue), taken));
             let mut draft = Draft::new(app, &live, job.as_ref().and_then(|job| job.caller.clone()));
             match job.ok_or(None).and_then(|job| change(&mut draft, job, row.run.error.clone())) {
                 Ok(()) => changed += 1,
                 Err(cause) => {
                     first_cause = first_cause.take().or(cause);
-                    row.owned = false;
+                    (row.owned, draft.submission.lease) = (false, Some(lease));
                     draft.submission.rows.extend(queues.get(&row.run.port).map(|queue| (Arc::clone(queue), None)));
                     draft.change().removed.push(row.removed());
                     draft.change().pending.push(row);

@@ -2,6 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -21,6 +22,7 @@ use crate::queue::{Slot, Turn};
 const LARGEST_INLINE: u64 = 128 << 10;
 /// A split commits its items in chunks of about this many bytes.
 const CHUNK_BYTES: u64 = 1 << 20;
+const PAUSE_FOR_DATABASE: Duration = Duration::from_millis(500);
 
 /// One go at one leg, on one revision and one reading of the application variables.
 pub(crate) struct Pass<'a> {
@@ -71,8 +73,8 @@ pub(crate) async fn work(mut job: Box<Job>, turn: Turn, _slot: Slot) {
     let mut errand = Errand { turn: Some(turn), ..Errand::default() };
     let (status, cause) = match AssertUnwindSafe(advance(&app, &mut job, &mut errand)).catch_unwind().await {
         Ok(Ok(()) | Err(Stop::Again | Stop::Repeat(_))) => return,
-        Ok(Err(Stop::Failed(store::Error::Conflict))) => {
-            return tracing::warn!(run = %job.id, "another node has taken the run over");
+        Ok(Err(Stop::Failed(store::Error::Conflict | store::Error::LeaseLost))) => {
+            return tracing::debug!(run = %job.id, "another node has taken the run over");
         }
         Ok(Err(Stop::Failed(error))) => (Status::Error, format!("its outcome cannot be stored: {error}")),
         Ok(Err(Stop::PortRemoved)) => (Status::Terminated, "its port was removed".into()),
@@ -89,8 +91,9 @@ pub(crate) async fn put_back(mut job: Box<Job>, _slot: Slot) {
     let mut draft = Draft::new(&app, &app.live(), job.caller.clone());
     let due_at = job.id.time().as_millisecond().min(now_millis());
     draft.keep(&mut job, Keep::DueAt(due_at), None);
-    if let Err(error) = draft.commit().await {
-        tracing::warn!(run = %job.id, "the run could not be put back: {error:?}");
+    match draft.commit().await {
+        Ok(_) | Err(NotCommitted::Store(store::Error::LeaseLost)) => {}
+        Err(error) => tracing::warn!(run = %job.id, "the run could not be put back: {error:?}"),
     }
 }
 
@@ -104,7 +107,16 @@ pub(crate) fn advance<'a>(
     Box::pin(async move {
         loop {
             let live = app.live();
-            let mut pass = Pass::begin(app, &live, job).await?;
+            let mut pass = match Pass::begin(app, &live, job).await {
+                // A source is told to try again, but a run of the bus waits for the database.
+                Err(Stop::Failed(store::Error::Unavailable(_)))
+                    if errand.arrival.as_ref().is_none_or(|arrival| arrival.committed) =>
+                {
+                    tokio::time::sleep(PAUSE_FOR_DATABASE).await;
+                    continue;
+                }
+                begun => begun?,
+            };
             match pass.make(job, errand).await {
                 Err(Stop::Again) => {}
                 done => return done,
@@ -152,8 +164,12 @@ impl<'a> Pass<'a> {
             _ => port.writes_outbound() && job.progress.frozen.is_none(),
         };
         let variables_turn = if writes { Some(app.variables_turn.lock().await) } else { None };
+        if app.core.cluster.is_shared() {
+            app.read_variables().await.map_err(Stop::Failed)?;
+            app.callers.read_others(&app.core.cluster, live).await.map_err(Stop::Failed)?;
+        }
         let read = app.variables.lock().clone();
-        let mut around = Surroundings::new(&live.revision, read.values.clone(), app.core.node.seed, job.id);
+        let mut around = Surroundings::new(&live.revision, read.values.clone(), app.core.seed, job.id);
         if let Some(frozen) = &job.progress.frozen {
             (around.variables, around.now) = (frozen.variables.clone(), frozen.now);
         }
@@ -298,14 +314,13 @@ impl<'a> Pass<'a> {
         match self.submit(errand).await {
             Ok(None) => {}
             Ok(Some(repeat)) => return Err(Stop::Repeat(repeat)),
-            Err(NotCommitted::Outdated) => return Err(Stop::Again),
-            Err(NotCommitted::Store(store::Error::Conflict)) if written => {
-                return Err(Box::pin(self.reread_variables()).await);
+            Err(NotCommitted::Outdated | NotCommitted::Store(store::Error::Overtaken { .. })) => {
+                return Err(Stop::Again);
             }
             Err(NotCommitted::Store(error)) => return Err(Stop::Failed(error)),
         }
         if written {
-            self.read = self.app.variables.lock().clone();
+            (self.read.values, self.read.version) = (self.run.around.variables.clone(), self.read.version + 1);
         }
         errand.arrival.iter_mut().for_each(|arrival| arrival.committed = true);
         Ok(())
@@ -313,18 +328,6 @@ impl<'a> Pass<'a> {
 
     pub fn has_written(&self) -> bool {
         self.variables_turn.is_some() && self.run.around.variables != self.read.values
-    }
-
-    /// After a conflict: if another node wrote the variables, the leg runs again on its values.
-    async fn reread_variables(&self) -> Stop {
-        match self.app.core.store.variables(self.app.id).await {
-            Ok(current) if current.version != self.read.version => {
-                *self.app.variables.lock() = current;
-                Stop::Again
-            }
-            Ok(_) => Stop::Failed(store::Error::Conflict),
-            Err(error) => Stop::Failed(error),
-        }
     }
 }
 

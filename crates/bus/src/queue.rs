@@ -10,6 +10,7 @@ use std::time::Instant;
 use foldhash::HashSet;
 use model::{Id, Name, Room};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use store::{Due, PortId, now_millis};
 
 use crate::application::App;
@@ -34,7 +35,7 @@ pub(crate) struct Queue {
     /// `Application/Port`, for the log.
     label: String,
     pub app: Weak<App>,
-    core: Arc<Core>,
+    pub core: Arc<Core>,
     state: Mutex<State>,
     held_runs: AtomicUsize,
     held_bytes: AtomicU64,
@@ -53,7 +54,14 @@ struct State {
     owes_nudge: bool,
     unreached: u32,
     next_probe: i64,
-    trouble: Option<String>,
+    health: Health,
+}
+
+/// How a port's adapter last fared on one node.
+#[derive(Default, Clone, Serialize, Deserialize)]
+pub(crate) struct Health {
+    pub trouble: Option<String>,
+    pub at: i64,
 }
 
 /// A run's share of the window, held until its outcome has committed.
@@ -185,16 +193,16 @@ impl Queue {
     /// Only the start and the end of trouble are logged, or a dead destination would fill the log.
     pub fn report(&self, trouble: Option<String>) {
         let mut state = self.state.lock();
-        match (&state.trouble, &trouble) {
+        match (&state.health.trouble, &trouble) {
             (None, Some(cause)) => tracing::warn!(port = self.label, "{cause}"),
             (Some(_), None) => tracing::info!(port = self.label, "working again"),
             _ => {}
         }
-        state.trouble = trouble;
+        state.health = Health { trouble, at: now_millis() };
     }
 
-    pub fn trouble(&self) -> Option<String> {
-        self.state.lock().trouble.clone()
+    pub fn health(&self) -> Health {
+        self.state.lock().health.clone()
     }
 
     pub fn running(&self) -> Vec<Id> {

@@ -23,6 +23,7 @@ pub(crate) struct Receivers(Mutex<HashMap<Name, Hosted>>);
 struct Hosted {
     /// All of the document that the adapter was built from.
     settings: [Json; 4],
+    port: store::PortId,
     closed: CancellationToken,
     task: JoinHandle<()>,
 }
@@ -33,9 +34,9 @@ impl Receivers {
         let mut old = std::mem::take(&mut *hosted);
         let mut replaced = vec![];
         for (port, queue) in live.ports() {
-            let Some(receiver) =
-                port.receiver.clone().filter(|receiver| port.state == State::Started || receiver.listens())
-            else {
+            let cluster = &app.core.cluster;
+            let polls_here = port.state == State::Started && cluster.has_duty(queue.id);
+            let Some(receiver) = port.receiver.clone().filter(|receiver| polls_here || receiver.listens()) else {
                 continue;
             };
             let (document, written) = (&live.document, &live.document["ports"][port.name.as_str()]);
@@ -43,15 +44,16 @@ impl Receivers {
                 [&written["adapter"], &written["mode"], &document["constants"], &document["authentications"]]
                     .map(Json::clone);
             let next = match old.remove(&port.name) {
-                Some(same) if same.settings == settings && !same.closed.is_cancelled() => same,
+                Some(same) if same.settings == settings && same.port == queue.id && !same.closed.is_cancelled() => same,
                 previous => {
                     replaced.extend(previous.as_ref().map(|previous| previous.closed.clone()));
                     let closed = app.core.closing.child_token();
+                    let lease = (!receiver.listens()).then(|| cluster.lease());
                     let intake =
-                        Arc::new(PortIntake { app: app.clone(), queue: queue.clone(), closed: closed.clone() });
+                        Arc::new(PortIntake { app: app.clone(), queue: queue.clone(), closed: closed.clone(), lease });
                     let task =
                         app.core.receivers.spawn(supervise(receiver, intake, previous.map(|previous| previous.task)));
-                    Hosted { settings, closed, task }
+                    Hosted { settings, port: queue.id, closed, task }
                 }
             };
             hosted.insert(port.name.clone(), next);

@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use model::adapter::{Payload, Refusal};
-use model::document::Period;
+use model::document::{Period, ResponseFrom};
 use model::{Id, Message, Stage, Status};
+use store::{CallerChange, Prospect};
 use tokio::sync::oneshot;
 
 use crate::application::App;
 use crate::callers::{Caller, Whereabouts};
+use crate::committer::Submission;
 use crate::draft::{Draft, Keep};
 use crate::intake::refusal;
 use crate::job::Job;
@@ -27,7 +29,7 @@ pub(crate) async fn serve(app: Arc<App>, mut job: Job, mut errand: Errand, mut r
         return tell(reply, Err(refusal(Stop::PortRemoved)));
     };
     let (flow, timeout, durable) = (job.id, answering.timeout, answering.durable);
-    let (caller, mut response) = app.callers.register(flow, job.queue.name.clone(), answering.from, !durable);
+    let (caller, mut response) = app.callers.register(flow, &job.queue, answering.from, !durable);
     let registered = Registered(&app, caller.clone());
     job.caller = Some(caller.clone());
     drop(live);
@@ -47,6 +49,10 @@ pub(crate) async fn serve(app: Arc<App>, mut job: Job, mut errand: Errand, mut r
     let waited = tokio::select! {
         biased;
         response = &mut response => response.map_err(|_| Refusal::NoResponse { flow, cause: no_response(&caller, None) }),
+        found = watch_store(&app, &caller) => {
+            caller.time_out();
+            response.await.ok().or(found).ok_or_else(|| Refusal::NoResponse { flow, cause: no_response(&caller, None) })
+        }
         () = tokio::time::sleep(timeout) => {
             caller.time_out();
             response.await.map_err(|_| Refusal::TimedOut { flow, cause: no_response(&caller, Some(timeout)) })
@@ -55,6 +61,10 @@ pub(crate) async fn serve(app: Arc<App>, mut job: Job, mut errand: Errand, mut r
             caller.time_out();
             response.await.map_err(|_| Refusal::TimedOut { flow, cause: "the caller left before there was a response".into() })
         }
+    };
+    let waited = match waited {
+        Err(refusal) if caller.state.lock().is_shared => Box::pin(last_look(&app, flow)).await.ok_or(refusal),
+        decided => decided,
     };
     job.caller = None;
     match waited {
@@ -74,6 +84,35 @@ pub(crate) async fn serve(app: Arc<App>, mut job: Job, mut errand: Errand, mut r
             tell(reply, Err(refusal));
             let _logged = committed.await;
         }
+    }
+}
+
+/// Resolves when another node has answered the caller or, with `None`, when no node can any more.
+async fn watch_store(app: &App, caller: &Caller) -> Option<Message> {
+    let Some(nodes) = &app.core.cluster.nodes else { return std::future::pending().await };
+    loop {
+        caller.changed.notified().await;
+        let unstored = caller.state.lock().live.values().any(|at| matches!(at, Whereabouts::Memory(_)));
+        if caller.state.lock().in_memory {
+            // A run that has left memory may be on its way to the store.
+            app.core.committer.flush().await;
+        }
+        match Box::pin(nodes.prospect(caller.flow)).await {
+            Ok(Prospect::Answered(response)) => return Some(*response),
+            Ok(Prospect::Hopeless) if caller.from == ResponseFrom::Flow && !unstored => return None,
+            _ => {}
+        }
+    }
+}
+
+/// Ends a stored caller's wait for all nodes, and returns an answer that came just before.
+async fn last_look(app: &App, flow: Id) -> Option<Message> {
+    let mut closing = Submission::default();
+    closing.change.callers.push(CallerChange::Close(flow));
+    app.core.committer.submit(closing).await.ok()?;
+    match app.core.cluster.nodes.as_ref()?.prospect(flow).await {
+        Ok(Prospect::Answered(response)) => Some(*response),
+        _ => None,
     }
 }
 
@@ -158,5 +197,11 @@ fn tell(reply: Reply, answer: Result<(Id, Payload), Refusal>) {
 impl Drop for Registered<'_> {
     fn drop(&mut self) {
         self.0.callers.remove(&self.1);
+        self.1.time_out();
+        if self.1.state.lock().is_shared {
+            let mut removal = Submission { persist: true, ..Submission::default() };
+            removal.change.callers.push(CallerChange::Remove(self.1.flow));
+            drop(self.0.core.committer.submit(removal));
+        }
     }
 }

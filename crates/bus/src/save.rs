@@ -1,6 +1,4 @@
-//! Loading and saving Applications.
-
-use std::sync::Arc;
+//! Saving Applications.
 
 use foldhash::HashMap;
 use model::document::{Difference, PortKind, References, differences, secrets};
@@ -8,7 +6,7 @@ use model::{Json, Location, Problem};
 use stages::Revision;
 use store::{Saving, Variables};
 
-use crate::application::{App, Compiled};
+use crate::application::Compiled;
 use crate::{Bus, Error, Result};
 
 /// Who makes a change, and on what terms.
@@ -72,6 +70,11 @@ impl Bus {
         let (bus, name) = (self.clone(), name.to_owned());
         self.uninterrupted(async move {
             let _saving = bus.0.saving.lock().await;
+            let _everywhere = match &bus.core().cluster.nodes {
+                Some(nodes) => Some(nodes.lock_saves().await?),
+                None => None,
+            };
+            bus.catch_up().await?;
             let previous = bus.core().store.application(&name, None).await?;
             let existing = previous.as_ref().filter(|previous| !previous.deleted);
             let current = existing.map_or(0, |existing| existing.revision);
@@ -89,24 +92,6 @@ impl Bus {
         let previous =
             self.core().store.application(document["application"].as_str().unwrap_or_default(), None).await?;
         self.accept(&mut document, previous.as_ref(), may_edit_authentications)
-    }
-
-    /// An Application that no longer compiles, say because a folder has left `file_roots`, does not stop the others.
-    pub(crate) async fn load(&self) -> Result<()> {
-        let store = &self.core().store;
-        for stored in store.applications().await? {
-            let document = stored.with_secrets();
-            match self.compile(&document) {
-                Ok(revision) => {
-                    let compiled = Compiled { number: stored.revision, revision, document, ports: store.ports(stored.id).await? };
-                    self.add(store.variables(stored.id).await?, compiled);
-                }
-                Err(problems) => problems.iter().for_each(|problem| {
-                    tracing::error!(application = %stored.name, "it will not run until this is mended and saved: {problem}");
-                }),
-            }
-        }
-        Ok(())
     }
 
     async fn save_now(
@@ -128,15 +113,19 @@ impl Bus {
             return Ok(unsaved);
         }
 
-        let mut writer = core.writer.lock().await;
-        let mut variables = None;
-        if let Some(previous) = &previous {
-            self.check_stranding(previous, &revision).await?;
-            variables = Some(core.store.variables(previous.id).await?);
-        }
+        let check = async {
+            match &previous {
+                Some(previous) => self.check_stranding(previous, &revision).await,
+                None => Ok(()),
+            }
+        };
         if change.dry_run {
-            return Ok(unsaved);
+            return check.await.map(|()| unsaved);
         }
+        let variables = match &previous {
+            Some(previous) => Some(core.store.variables(previous.id).await?),
+            None => None,
+        };
         let saving = Saving {
             name,
             document: &document,
@@ -149,23 +138,22 @@ impl Bus {
             },
             deletes: kind == EditKind::Delete,
         };
-        let saved = writer.save(&saving).await?;
-        let compiled = Compiled { number: saved.revision, revision, document, ports: saved.ports };
-        let app = match running {
-            Some(app) => {
-                app.swap(compiled);
-                app
-            }
-            None => self.add(
-                variables.unwrap_or(Variables { application: saved.id, version: 0, values: Default::default() }),
-                compiled,
-            ),
-        };
+        let mut writer = core.writer.lock().await;
+        let saved = writer.save(&saving, check).await?;
+        let variables =
+            variables.unwrap_or(Variables { application: saved.id, version: 0, values: Default::default() });
+        let app = self.install(
+            running,
+            variables,
+            Compiled { number: saved.revision, revision, document, ports: saved.ports },
+        );
         drop(writer);
+        core.cluster.announce_save();
         app.run_ports();
         if kind == EditKind::Delete {
             self.0.applications.write().remove(name);
         }
+        let _tried_again_soon = self.take_duties().await;
         tracing::info!(application = name, revision = saved.revision, author = change.author, "saved");
         Ok(Saved { revision: saved.revision, ..unsaved })
     }
@@ -206,33 +194,7 @@ impl Bus {
         }
     }
 
-    fn add(&self, variables: Variables, compiled: Compiled) -> Arc<App> {
-        let name = compiled.revision.name.clone();
-        let app = App::new(self.core().clone(), variables, compiled);
-        self.0.applications.write().insert(name, app.clone());
-        app
-    }
-
-    /// Compiles it, and checks that it wants nothing that another Application has.
-    fn compile(&self, document: &Json) -> std::result::Result<Revision, Vec<Problem>> {
-        let revision = tokio::task::block_in_place(|| stages::compile(document, &self.0.catalogue, self.limits()))?;
-        let others: Vec<_> =
-            self.apps().iter().map(|app| app.live()).filter(|live| live.revision.name != revision.name).collect();
-        let taken: foldhash::HashSet<_> =
-            others.iter().flat_map(|live| &live.revision.claims).map(|(resource, _)| resource).collect();
-        // The other one is not named, since the author may have no right to know of it.
-        let clashes =
-            revision.claims.iter().filter(|(resource, _)| taken.contains(resource)).map(|(resource, location)| {
-                Problem {
-                    location: location.clone(),
-                    message: format!("{resource} is already taken by another Application"),
-                }
-            });
-        let clashes: Vec<_> = clashes.collect();
-        if clashes.is_empty() { Ok(revision) } else { Err(clashes) }
-    }
-
-    /// Refuses a revision in which waiting or held messages could never go on. Call it while holding the writer.
+    /// Refuses a revision in which waiting or held messages could never go on.
     async fn check_stranding(&self, previous: &store::Application, revision: &Revision) -> Result<()> {
         let store = &self.core().store;
         let mut stranded: HashMap<Location, u64> = HashMap::default();

@@ -1,13 +1,16 @@
 //! One attempt to send, and what follows from how it went.
 
+use std::future::poll_fn;
+use std::task::Poll;
 use std::time::Duration;
 
-use model::adapter::{Attempt, SendError, Trouble};
+use model::adapter::{Attempt, BoxFuture, SendError, Trouble};
 use model::document::Retry;
 use model::{Failure, Frozen, Stage, Status};
 use stages::{Port, Ready};
 use store::now_millis;
 
+use crate::cluster::Cluster;
 use crate::draft::Keep;
 use crate::job::Job;
 use crate::pass::{Errand, Pass, Stop, Tally};
@@ -49,9 +52,15 @@ impl Pass<'_> {
         let destination = delivery.destination();
         let judge = |condition: &_, reply: &_| self.run.judge(&message, condition, reply);
         let sending = delivery.send(Attempt { repeat: job.interrupted, judge: &judge });
+        let sending = under_lease(&self.app.core.cluster, job.lease, sending);
         let result = match &job.caller {
             Some(caller) => caller.abandoned.run_until_cancelled(sending).await.ok_or(Stop::Again)?,
             None => sending.await,
+        };
+        let Some(result) = result else {
+            (job.interrupted, job.progress.frozen) = (true, Some(frozen));
+            let stands = self.app.core.cluster.confirm(job.lease).await;
+            return Err(if stands { Stop::Again } else { Stop::Failed(store::Error::LeaseLost) });
         };
         let error = match result {
             Ok(reply) => {
@@ -120,6 +129,12 @@ impl Pass<'_> {
         // Another pass would send again, and the only revision that cannot take this change has lost the port.
         self.commit(errand).await.map_err(|stop| if let Stop::Again = stop { Stop::PortRemoved } else { stop })
     }
+}
+
+/// Takes `work` no further once another node may have taken the run over, as when this one wakes from a long pause.
+async fn under_lease<T>(cluster: &Cluster, lease: i64, mut work: BoxFuture<'_, T>) -> Option<T> {
+    poll_fn(|context| if cluster.stands(lease) { work.as_mut().poll(context).map(Some) } else { Poll::Ready(None) })
+        .await
 }
 
 /// `attempts` have failed before this one. An exception message has no exception path of its own.

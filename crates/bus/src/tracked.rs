@@ -50,7 +50,7 @@ impl Bus {
         }
         let variables = app.variables.lock().values.clone();
         let mut run =
-            Run::new(port, Surroundings::new(&live.revision, variables, app.core.node.seed, new), Progress::at(entry));
+            Run::new(port, Surroundings::new(&live.revision, variables, app.core.seed, new), Progress::at(entry));
         let key = tokio::task::block_in_place(|| run.ordering_key(&message))
             .map_err(|failure| Error::BadInput(failure.to_string()))?;
         run.step(detail.trail.steps[0].stage, &message).detail = Some(arcstr::format!("run {id}, sent again by {by}"));
@@ -111,7 +111,7 @@ impl Bus {
     fn explain_message(&self, application: &str, message: Message) -> Result<Explanation> {
         let app = self.app(application)?;
         let (live, variables) = (app.live(), app.variables.lock().values.clone());
-        let around = Surroundings::new(&live.revision, variables, app.core.node.seed, app.core.ids.next());
+        let around = Surroundings::new(&live.revision, variables, app.core.seed, app.core.ids.next());
         Ok(tokio::task::block_in_place(|| around.explain(message)))
     }
 

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use model::Id;
 
 use crate::application::App;
+use crate::cluster::UPKEEP;
 use crate::{Bus, Core, Result, operate};
 
 const WATCH_PAUSE: Duration = Duration::from_millis(500);
@@ -47,16 +48,22 @@ pub(crate) fn start(bus: &Bus) {
         let closing = &bus.core().closing;
         let mut pause = CHORES_CHECK;
         while closing.run_until_cancelled(tokio::time::sleep(pause)).await.is_some() {
+            pause = CHORES_CHECK;
+            if !bus.core().cluster.has_duty(UPKEEP) {
+                continue;
+            }
             let began = std::time::Instant::now();
             let more = async { Ok::<_, crate::Error>(retain(&bus).await? | index(bus.core()).await?) }.await;
             let more = more.inspect_err(|error| tracing::debug!("upkeep must wait: {error}")).unwrap_or(false);
-            pause = if more { (began.elapsed() * REST_PER_WORK).min(CHORES_CHECK) } else { CHORES_CHECK };
+            if more {
+                pause = pause.min(began.elapsed() * REST_PER_WORK);
+            }
         }
     });
 }
 
 fn check_disk(core: &Core) {
-    let short = core.store.free_space().is_ok_and(|free| free < core.limits.disk_reserve);
+    let short = core.store.free_space().is_some_and(|free| free < core.limits.disk_reserve);
     match (core.disk_is_short.swap(short, Ordering::Relaxed), short) {
         (false, true) => tracing::error!("no new message is taken: {}", core.refusal().unwrap_or_default()),
         (true, false) => tracing::info!("there is disk space again"),
@@ -67,6 +74,7 @@ fn check_disk(core: &Core) {
 /// Forgets one chunk. Returns whether there may be more to do.
 async fn retain(bus: &Bus) -> Result<bool> {
     let (core, retention) = (bus.core(), bus.0.retention);
+    core.store.vacuum().await?;
     let too_large = core.store.size().await? > retention.size;
     let before = if too_large {
         Id(i64::MAX)

@@ -1,7 +1,7 @@
 //! Ids of runs, flows and messages.
 
 use std::fmt;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicU8, Ordering};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ const NODE_BITS: u32 = 8;
 /// Hands out one node's ids, each greater than the last even when the clock steps back.
 #[derive(Debug)]
 pub struct Ids {
-    node: u8,
+    node: AtomicU8,
     tick: AtomicI64,
 }
 
@@ -34,14 +34,24 @@ impl Id {
 
 impl Ids {
     pub fn new(node: u8, after: Id) -> Ids {
-        Ids { node, tick: AtomicI64::new(after.0 >> NODE_BITS) }
+        Ids { node: node.into(), tick: AtomicI64::new(after.0 >> NODE_BITS) }
+    }
+
+    pub fn renumber(&self, node: u8, after: Id) {
+        self.node.store(node, Ordering::Relaxed);
+        self.pass(after);
+    }
+
+    /// Makes later ids greater than one from another node, whose clock may be ahead.
+    pub fn pass(&self, id: Id) {
+        self.tick.fetch_max(id.0 >> NODE_BITS, Ordering::Relaxed);
     }
 
     pub fn next(&self) -> Id {
         let now = Id::at(Timestamp::now()).0 >> NODE_BITS;
         let advance = |last: i64| now.max(last + 1);
         let tick = advance(self.tick.update(Ordering::Relaxed, Ordering::Relaxed, advance));
-        Id(tick << NODE_BITS | i64::from(self.node))
+        Id(tick << NODE_BITS | i64::from(self.node.load(Ordering::Relaxed)))
     }
 }
 

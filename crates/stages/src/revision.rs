@@ -129,6 +129,13 @@ impl Port {
         self.ordering.is_some()
     }
 
+    /// Whether two nodes that both ran it would take a message twice, or break its order or its pace.
+    pub fn needs_one_node(&self) -> bool {
+        self.is_ordered()
+            || self.rate_limit.is_some()
+            || self.receiver.as_ref().is_some_and(|receiver| !receiver.listens())
+    }
+
     /// When its service window opens, if it is closed `now`.
     pub fn opens_at(&self, now: Timestamp) -> Option<Timestamp> {
         let (hours, zone) = self.service_window.as_ref()?;

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use model::document::secrets;
 use model::{Json, Name, Status, Values};
 
-use crate::sql::{Args, Row, args, damaged, fetch};
+use crate::sql::{Args, Row, args, damaged};
 use crate::{ApplicationId, Error, Key, PortId, Result, Store, Variables, Writer, now_millis};
 
 /// One revision of an Application.
@@ -57,11 +57,27 @@ impl Application {
 }
 
 impl Writer {
-    pub async fn save(&mut self, saving: &Saving<'_>) -> Result<Saved> {
+    /// `check` runs while no node commits, and its error refuses the save.
+    pub async fn save<E: From<Error>>(
+        &mut self,
+        saving: &Saving<'_>,
+        check: impl Future<Output = std::result::Result<(), E>>,
+    ) -> std::result::Result<Saved, E> {
         let mut document = saving.document.clone();
-        let sealed = self.key.seal(secrets::take(&mut document).to_string().as_bytes())?;
-        let revision = saving.based_on + 1;
-        let mut transaction = self.begin().await?;
+        let sealed = self.store.key.seal(secrets::take(&mut document).to_string().as_bytes())?;
+        let (revision, edition) = (saving.based_on + 1, self.edition);
+        let mut transaction = self.begin_alone().await?;
+        check.await?;
+        if transaction
+            .execute("UPDATE installation SET edition = edition + 1 WHERE edition = ?", args![edition])
+            .await?
+            == 0
+        {
+            return Err(Error::Conflict.into());
+        }
+        if transaction.is_shared() {
+            transaction.execute("UPDATE fences SET edition = ?", args![edition + 1]).await?;
+        }
         let sql = "INSERT INTO applications (name, revision) VALUES (?, ?) ON CONFLICT (name) DO UPDATE
                    SET revision = excluded.revision, deleted = ?
                    WHERE applications.revision = excluded.revision - 1 RETURNING id";
@@ -88,12 +104,12 @@ impl Writer {
         }
         let sql = "INSERT INTO ports (application_id, name, ordered) VALUES {(?, ?, ?)} ON CONFLICT (application_id, name)
                    DO UPDATE SET ordered = excluded.ordered WHERE ports.ordered <> excluded.ordered
-                   RETURNING id, ordered, (SELECT sum(runs) FROM ledger WHERE port_id = ports.id AND status IN (0, 4, 5))";
+                   RETURNING id, ordered, (SELECT CAST(sum(runs) AS BIGINT) FROM ledger WHERE port_id = ports.id AND status IN (0, 4, 5))";
         let bind = |args: Args, (name, ordered): &(Name, bool)| args.with(id).with(name.as_str()).with(*ordered);
         // A backlog follows its port into or out of order. Its own keys were never read, so it shares the empty one.
         for changed in transaction.fetch_rows(sql, Args::default, &saving.ports, bind).await? {
             let port = PortId(changed.get(0)?);
-            match (changed.get::<Option<i64>>(2)?.unwrap_or(0), changed.get(1)?) {
+            match (changed.get::<Option<i64>>(2)?.unwrap_or(0), changed.flag(1)?) {
                 (0, _) => {}
                 (_, true) => {
                     let key = Key::ordering(port, "");
@@ -110,34 +126,40 @@ impl Writer {
         }
         let ports = read_ports(&transaction.fetch(PORTS, args![id]).await?)?;
         transaction.commit().await?;
+        self.edition += 1;
         Ok(Saved { id, revision, ports })
     }
 }
 
 impl Store {
-    /// The current revision of every Application that is not deleted.
-    pub async fn applications(&self) -> Result<Vec<Application>> {
-        let sql = "SELECT id, name, number, document, secrets, deleted FROM applications
-                   JOIN revisions ON application_id = id AND number = revision WHERE deleted = 0 ORDER BY name";
-        fetch(&self.readers, sql, args![]).await?.iter().map(|row| self.read_application(row)).collect()
+    /// The name and current revision of every Application that is not deleted.
+    pub async fn applications(&self) -> Result<Vec<(Name, i64)>> {
+        self.revision_numbers("WHERE deleted = 0").await
+    }
+
+    /// Like [`Store::applications`], with the deleted ones.
+    pub async fn all_applications(&self) -> Result<Vec<(Name, i64)>> {
+        self.revision_numbers("").await
+    }
+
+    async fn revision_numbers(&self, condition: &str) -> Result<Vec<(Name, i64)>> {
+        let sql = format!("SELECT name, revision FROM applications {condition} ORDER BY name");
+        let rows = self.readers.fetch(&sql, args![]).await?;
+        rows.iter().map(|row| Ok((row.get::<&str>(0)?.into(), row.get(1)?))).collect()
     }
 
     /// The given revision, or else the current one.
     pub async fn application(&self, name: &str, revision: Option<i64>) -> Result<Option<Application>> {
         let sql = "SELECT id, name, number, document, secrets, deleted FROM applications
                    JOIN revisions ON application_id = id AND number = coalesce(?, revision) WHERE name = ?";
-        fetch(&self.readers, sql, args![revision, name])
-            .await?
-            .first()
-            .map(|row| self.read_application(row))
-            .transpose()
+        self.readers.fetch(sql, args![revision, name]).await?.first().map(|row| self.read_application(row)).transpose()
     }
 
     /// The newest revisions with a number below `before`.
     pub async fn revisions(&self, application: ApplicationId, before: i64, limit: usize) -> Result<Vec<RevisionNote>> {
         let sql = "SELECT number, saved_at, author FROM revisions WHERE application_id = ? AND number < ? ORDER BY number DESC LIMIT ?";
         let read = |row: &Row| Ok(RevisionNote { number: row.get(0)?, saved_at: row.time(1)?, author: row.get(2)? });
-        fetch(&self.readers, sql, args![application, before, limit as i64]).await?.iter().map(read).collect()
+        self.readers.fetch(sql, args![application, before, limit as i64]).await?.iter().map(read).collect()
     }
 
     fn read_application(&self, row: &Row) -> Result<Application> {
@@ -147,40 +169,41 @@ impl Store {
             revision: row.get(2)?,
             document: row.json(3)?,
             secrets: serde_json::from_slice(&self.key.open(row.get(4)?)?).map_err(damaged)?,
-            deleted: row.get(5)?,
+            deleted: row.flag(5)?,
         })
     }
 
     /// Every port that the Application has ever had.
     pub async fn ports(&self, application: ApplicationId) -> Result<HashMap<Name, PortId>> {
-        read_ports(&fetch(&self.readers, PORTS, args![application]).await?)
+        read_ports(&self.readers.fetch(PORTS, args![application]).await?)
     }
 
     pub async fn variables(&self, application: ApplicationId) -> Result<Variables> {
         let sql = "SELECT variables_version, variables FROM applications WHERE id = ?";
-        let rows = fetch(&self.readers, sql, args![application]).await?;
+        let rows = self.readers.fetch(sql, args![application]).await?;
         let row = rows.first().ok_or(Error::Conflict)?;
         Ok(Variables { application, version: row.get(0)?, values: row.json::<Values>(1)? })
     }
 
     pub async fn checkpoint(&self, port: PortId) -> Result<Option<String>> {
-        let rows = fetch(&self.readers, "SELECT checkpoint FROM ports WHERE id = ?", args![port]).await?;
+        let rows = self.readers.fetch("SELECT checkpoint FROM ports WHERE id = ?", args![port]).await?;
         rows.first().map_or(Ok(None), |row| row.get(0))
     }
 
     /// How many runs each port has ever had in each status. A running one counts as waiting.
     pub async fn ledger(&self, application: ApplicationId) -> Result<Vec<(Name, Status, u64)>> {
-        let sql = "SELECT name, status, sum(runs) FROM ports JOIN ledger ON port_id = id WHERE application_id = ? GROUP BY name, status";
-        let rows = fetch(&self.readers, sql, args![application]).await?;
-        rows.iter().map(|row| Ok((row.get::<&str>(0)?.into(), row.status(1)?, row.get(2)?))).collect()
+        let sql = "SELECT name, status, CAST(sum(runs) AS BIGINT) FROM ports JOIN ledger ON port_id = id
+                   WHERE application_id = ? GROUP BY name, status";
+        let rows = self.readers.fetch(sql, args![application]).await?;
+        rows.iter().map(|row| Ok((row.get::<&str>(0)?.into(), row.status(1)?, row.unsigned(2)?))).collect()
     }
 
     /// How many waiting and held runs carry a message of each type. It reads them all.
     pub async fn pending_types(&self, application: ApplicationId) -> Result<Vec<(Name, u64)>> {
         let sql = "SELECT message_type, count(*) FROM pending WHERE message_type IS NOT NULL
                    AND port_id IN (SELECT id FROM ports WHERE application_id = ?) GROUP BY message_type";
-        let rows = fetch(&self.readers, sql, args![application]).await?;
-        rows.iter().map(|row| Ok((row.get::<&str>(0)?.into(), row.get(1)?))).collect()
+        let rows = self.readers.fetch(sql, args![application]).await?;
+        rows.iter().map(|row| Ok((row.get::<&str>(0)?.into(), row.unsigned(1)?))).collect()
     }
 }
 

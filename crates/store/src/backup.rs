@@ -1,17 +1,16 @@
 //! Copying a data folder while a server uses it, and putting such a copy back.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::{self};
 use std::path::Path;
 
-use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Connection};
 
-use crate::sql::{args, fetch};
+use crate::open::{DATABASE, KEY, require_database};
+use crate::sql::args;
+use crate::sql::sqlite::{fetch, options};
 use crate::{Error, Result};
 
-const DATABASE: &str = "wharf.db";
-const KEY: &str = "secret.key";
 /// The database's name until it is whole, so that a copy which was cut short is never taken for one.
 const UNFINISHED: &str = "wharf.db.unfinished";
 
@@ -36,7 +35,7 @@ pub async fn back_up(data: &Path, to: &Path) -> Result<Copied> {
         create_private(&unfinished).map_err(unwritable(to))?;
         let name = unfinished.to_str().ok_or_else(|| Error::Setup("the backup's path must be UTF-8".into()))?;
         let mut source = options(&data.join(DATABASE)).read_only(true).connect().await?;
-        fetch(&mut source, "VACUUM INTO ?", args![name]).await?;
+        fetch(&mut source, "VACUUM INTO ?".into(), args![name]).await?;
         source.close().await?;
         finish(data, to).map_err(unwritable(to))
     };
@@ -65,12 +64,12 @@ pub async fn restore(backup: &Path, data: &Path) -> Result<Copied> {
 
 async fn prepare(database: &Path) -> Result<()> {
     let mut connection = options(database).connect().await?;
-    let verdict: String = fetch(&mut connection, "PRAGMA integrity_check(1)", args![]).await?[0].get(0)?;
+    let verdict: String = fetch(&mut connection, "PRAGMA integrity_check(1)".into(), args![]).await?[0].get(0)?;
     if verdict != "ok" {
         return Err(Error::Setup(verdict));
     }
     // Any run that was waiting may have been sent since the backup was taken.
-    fetch(&mut connection, "UPDATE pending SET interrupted = 1 WHERE interrupted = 0", args![]).await?;
+    fetch(&mut connection, "UPDATE pending SET interrupted = 1 WHERE interrupted = 0".into(), args![]).await?;
     Ok(connection.close().await?)
 }
 
@@ -100,17 +99,6 @@ fn create_private(path: &Path) -> io::Result<File> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.write(true).create(true).truncate(true).open(path)
-}
-
-fn require_database(folder: &Path) -> Result<()> {
-    fs::metadata(folder.join(DATABASE)).map(drop).map_err(|error| match error.kind() {
-        ErrorKind::NotFound => Error::Setup(format!("there is no {DATABASE} in {}", folder.display())),
-        _ => Error::Setup(format!("{} cannot be read: {error}", folder.display())),
-    })
-}
-
-fn options(database: &Path) -> SqliteConnectOptions {
-    SqliteConnectOptions::new().filename(database).disable_statement_logging()
 }
 
 fn unwritable(folder: &Path) -> impl Fn(io::Error) -> Error {

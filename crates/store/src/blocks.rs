@@ -6,10 +6,9 @@
 use foldhash::HashSet;
 use model::Id;
 use serde_json::value::RawValue;
-use sqlx::SqliteConnection;
 
-use crate::sql::{Args, Row, Transaction, args, damaged, fetch};
-use crate::{Filter, Result, Store, Terms, Writer};
+use crate::sql::{Args, Row, Transaction, args, damaged};
+use crate::{Error, Filter, Result, Store, Terms, Writer};
 
 const BLOCK_RUNS: i64 = 4096;
 /// About one block in a thousand is read in vain.
@@ -39,14 +38,14 @@ impl Store {
     pub async fn next_block(&self, before: Id) -> Result<Option<Id>> {
         let sql = "SELECT id FROM finished WHERE id > (SELECT coalesce(max(last_id), 0) FROM blocks) AND id < ?
                    ORDER BY id LIMIT 1 OFFSET ?";
-        fetch(&self.readers, sql, args![before, BLOCK_RUNS - 1]).await?.first().map(|row| row.id(0)).transpose()
+        self.readers.fetch(sql, args![before, BLOCK_RUNS - 1]).await?.first().map(|row| row.id(0)).transpose()
     }
 
     pub async fn stale_blocks(&self) -> Result<Vec<Stale>> {
         let sql = "SELECT first_id, last_id, b.changes FROM blocks AS b LEFT JOIN block_filters AS f USING (last_id)
                    WHERE f.changes IS DISTINCT FROM b.changes";
         let read = |row: &Row| Ok(Stale { first: row.id(0)?, last: row.id(1)?, changes: row.get(2)? });
-        fetch(&self.readers, sql, args![]).await?.iter().map(read).collect()
+        self.readers.fetch(sql, args![]).await?.iter().map(read).collect()
     }
 
     /// The runs are read after `block.changes` was, so the filter has seen at least that many.
@@ -57,7 +56,7 @@ impl Store {
                        FROM finished WHERE id BETWEEN ? AND ? GROUP BY port_id, status, message_type
                    ) AS kinds JOIN ports AS p ON p.id = port_id JOIN applications AS a ON a.id = application_id";
         let mut terms: HashSet<u64> = HashSet::default();
-        for row in fetch(&self.readers, sql, args![block.first, block.last]).await? {
+        for row in self.readers.fetch(sql, args![block.first, block.last]).await? {
             let status = row.status(2)?.to_string();
             let kind = [Some(row.get(0)?), Some(row.get(1)?), Some(status.as_str()), row.get(3)?];
             terms.extend(
@@ -80,16 +79,22 @@ impl Store {
 impl Writer {
     /// Starts the block that ends at `last`. It has no filter yet, so searches read all of it.
     pub async fn add_block(&mut self, last: Id) -> Result<()> {
-        let mut transaction = self.begin().await?;
-        let sql = "INSERT INTO blocks (last_id, first_id, changes) VALUES (?, (SELECT coalesce(max(last_id), 0) + 1 FROM blocks), 0)";
-        transaction.execute(sql, args![last]).await?;
+        let mut transaction = self.begin_alone().await?;
+        let sql = "INSERT INTO blocks (last_id, first_id, changes) SELECT ?, first_id, 0
+                   FROM (SELECT coalesce(max(last_id), 0) + 1 AS first_id FROM blocks) AS next WHERE first_id <= ?";
+        if transaction.execute(sql, args![last, last]).await? == 0 {
+            return Err(Error::Conflict);
+        }
+        if transaction.is_shared() {
+            transaction.execute("UPDATE fences SET last_in_blocks = ?", args![last]).await?;
+        }
         transaction.commit().await?;
         self.last_in_blocks = last;
         Ok(())
     }
 
     pub async fn set_filter(&mut self, block: Stale, bits: &[u8]) -> Result<()> {
-        let mut transaction = self.begin().await?;
+        let mut transaction = self.connection.begin().await?;
         let sql =
             "INSERT INTO block_filters (last_id, changes, bits) SELECT last_id, ?, ? FROM blocks WHERE last_id = ?
                    ON CONFLICT (last_id) DO UPDATE SET changes = excluded.changes, bits = excluded.bits";
@@ -101,8 +106,10 @@ impl Writer {
 impl Transaction<'_> {
     /// Notes runs that have finished inside existing blocks.
     pub(crate) async fn touch_blocks(&mut self, late: &[Id]) -> Result<()> {
-        let sql = "UPDATE blocks SET changes = changes + 1 WHERE last_id IN (
-                   SELECT (SELECT min(last_id) FROM blocks WHERE last_id >= late.column1) FROM (VALUES {(?)}) AS late)";
+        let sql =
+            "UPDATE blocks SET changes = changes + 1 WHERE last_id IN (SELECT last_id FROM blocks WHERE last_id IN (
+                   SELECT (SELECT min(last_id) FROM blocks WHERE last_id >= late.column1) FROM (VALUES {(?)}) AS late)
+                   /*pg ORDER BY last_id FOR UPDATE */)";
         self.execute_rows(sql, Args::default, late, |args, id| args.with(*id)).await.map(drop)
     }
 
@@ -133,12 +140,12 @@ impl Ranges {
     }
 
     /// The first id of the next range, and the one after its last.
-    pub async fn next(&mut self, snapshot: &mut SqliteConnection) -> Result<Option<(Id, Id)>> {
+    pub async fn next(&mut self, snapshot: &mut Transaction<'_>) -> Result<Option<(Id, Id)>> {
         while self.ready.len() == 0 && self.below > self.floor {
             let sql = "SELECT first_id, b.last_id, CASE WHEN f.changes = b.changes THEN bits END FROM blocks AS b
                        LEFT JOIN block_filters AS f USING (last_id) WHERE first_id < ? ORDER BY b.last_id DESC LIMIT ?";
             let mut found = vec![];
-            let blocks = fetch(&mut *snapshot, sql, args![self.below, FILTERS_PER_READ]).await?;
+            let blocks = snapshot.fetch(sql, args![self.below, FILTERS_PER_READ]).await?;
             for block in &blocks {
                 let (first, end) = (block.id(0)?, Id(block.id(1)?.0 + 1));
                 // The newest runs are in no block yet.

@@ -1,10 +1,9 @@
 //! Held runs, grouped by what went wrong.
 
 use model::{Id, Name, Status};
-use sqlx::AssertSqlSafe;
 
 use crate::search::{Conditions, NAMES};
-use crate::sql::{Row, fetch};
+use crate::sql::Row;
 use crate::{Filter, Result, Store};
 
 const MOST_CAUSES: i64 = 200;
@@ -36,18 +35,18 @@ impl Store {
                 port,
                 status: row.status(2)?,
                 cause,
-                runs: row.get(4)?,
+                runs: row.unsigned(4)?,
                 oldest: row.id(5)?,
                 newest: row.id(6)?,
             })
         };
-        fetch(&self.readers, AssertSqlSafe(sql), args.with(MOST_CAUSES)).await?.iter().map(read).collect()
+        self.readers.fetch(&sql, args.with(MOST_CAUSES)).await?.iter().map(read).collect()
     }
 
     /// How many waiting and held runs pass `filter`.
     pub async fn count_pending(&self, filter: &Filter) -> Result<u64> {
         let Conditions { sql, args } = Conditions::of(filter, filter.id_range());
-        fetch(&self.readers, AssertSqlSafe(format!("SELECT count(*) FROM pending {NAMES}{sql}")), args).await?[0].get(0)
+        self.readers.fetch(&format!("SELECT count(*) FROM pending {NAMES}{sql}"), args).await?[0].unsigned(0)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use model::{Body, Envelope, Id, Message, Name, Progress, Status, Trail, Values};
 
 use crate::sql::to_json;
-use crate::{ApplicationId, PortId, Terms};
+use crate::{ApplicationId, CallerChange, PortId, Terms};
 
 /// A pending run changes by being removed and added again. The ledger follows from the rows, so it cannot drift.
 #[derive(Debug, Default)]
@@ -22,6 +22,7 @@ pub struct Change {
     pub step_bodies: Vec<StepBody>,
     pub variables: Option<Variables>,
     pub checkpoint: Option<(PortId, String)>,
+    pub callers: Vec<CallerChange>,
 }
 
 /// A fixed-size stand-in for a key of any length.
@@ -84,6 +85,7 @@ pub struct Pending {
     /// When it may start. `None` while it is held, or if it should wait for its turn within its ordering key.
     pub due_at: Option<i64>,
     pub ordering_key: Option<Key>,
+    /// Its place within its key. A new run has its own id here, and the commit gives it the next place.
     pub position: Id,
     pub message: Option<Id>,
     pub size: u64,

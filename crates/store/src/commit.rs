@@ -1,5 +1,7 @@
 //! Group commit: many changes in one transaction, a statement for each table.
 
+use std::collections::BTreeMap;
+
 use foldhash::{HashMap, HashSet};
 use model::{Id, Status};
 
@@ -28,22 +30,16 @@ impl Writer {
     /// Makes all of `changes` and then takes the backlog that `due` asks for, or does nothing. No change may remove a
     /// run that another of them adds.
     pub async fn commit(&mut self, changes: &[&Change], due: &[Due]) -> Result<Committed> {
-        let (node, last_in_blocks) = (i64::from(self.node.number), self.last_in_blocks);
-        let mut transaction = self.begin().await?;
-        let repeats = transaction.record_receipts(changes).await?;
-        let fresh = changes.iter().zip(&repeats).filter(|(_, repeat)| repeat.is_none());
-        let changes: Vec<&Change> = fresh.map(|(change, _)| *change).collect();
-        transaction.write_state(&changes).await?;
-        transaction.write_runs(&changes).await?;
-        let finished = changes.iter().flat_map(|change| &change.finished).map(|row| row.run.id);
-        transaction.touch_blocks(&finished.filter(|id| *id <= last_in_blocks).collect::<Vec<_>>()).await?;
-        transaction.count(&changes, node).await?;
-        let mut pages = Vec::with_capacity(due.len());
-        for due in due {
-            pages.push(transaction.take_due(due).await?);
+        let node = i64::from(self.node.number);
+        loop {
+            let (mut transaction, last_in_blocks) = self.begin_fenced().await?;
+            let written = transaction.write(changes, due, node, last_in_blocks).await;
+            match transaction.end(written).await {
+                // The other node has got through, so this ends.
+                Err(Error::Contended(cause)) => tracing::debug!("a commit is tried again: {cause}"),
+                done => return done,
+            }
         }
-        transaction.commit().await?;
-        Ok(Committed { repeats, pages })
     }
 }
 
@@ -52,6 +48,24 @@ fn all<'a, T>(changes: &[&'a Change], part: fn(&'a Change) -> &'a Vec<T>) -> Vec
 }
 
 impl Transaction<'_> {
+    /// Nodes lock rows in the order of these steps, and within a step in the order of their keys.
+    async fn write(&mut self, changes: &[&Change], due: &[Due], node: i64, last_in_blocks: Id) -> Result<Committed> {
+        let repeats = self.record_receipts(changes).await?;
+        let numbered: Vec<_> = changes.iter().copied().enumerate().filter(|(at, _)| repeats[*at].is_none()).collect();
+        self.write_state(&numbered).await?;
+        self.write_callers(&numbered).await?;
+        let changes: Vec<&Change> = numbered.into_iter().map(|(_, change)| change).collect();
+        self.write_runs(&changes).await?;
+        self.count(&changes, node).await?;
+        let mut pages = Vec::with_capacity(due.len());
+        for due in due {
+            pages.push(self.take_due(due).await?);
+        }
+        let finished = changes.iter().flat_map(|change| &change.finished).map(|row| row.run.id);
+        self.touch_blocks(&finished.filter(|id| *id <= last_in_blocks).collect::<Vec<_>>()).await?;
+        Ok(Committed { repeats, pages })
+    }
+
     async fn record_receipts(&mut self, changes: &[&Change]) -> Result<Vec<Option<Repeat>>> {
         let now = now_millis();
         let sql = "SELECT key, flow_id FROM receipts WHERE expires_at > ? AND key IN ({?})";
@@ -73,30 +87,38 @@ impl Transaction<'_> {
             repeat
         });
         let repeats = repeats.collect();
+        new.sort_by_key(|receipt| receipt.key);
         let sql = "DELETE FROM receipts WHERE expires_at <= ? AND key IN ({?})";
         self.execute_rows(sql, || args![now], &new, |args, receipt| args.with(receipt.key)).await?;
-        let sql = "INSERT INTO receipts (key, flow_id, expires_at) VALUES {(?, ?, ?)}";
-        self.execute_rows(sql, Args::default, &new, |args, new| args.with(new.key).with(new.flow).with(new.expires_at))
-            .await?;
+        let sql = "INSERT INTO receipts (key, flow_id, expires_at) VALUES {(?, ?, ?)} ON CONFLICT DO NOTHING";
+        let bind = |args: Args, new: &&Receipt| args.with(new.key).with(new.flow).with(new.expires_at);
+        if self.execute_rows(sql, Args::default, &new, bind).await? < new.len() as u64 {
+            return Err(Error::Contended("another node has just stored one of the keys".into()));
+        }
         Ok(repeats)
     }
 
-    async fn write_state(&mut self, changes: &[&Change]) -> Result<()> {
-        let released = all(changes, |change| &change.released);
-        self.execute_rows("DELETE FROM receipts WHERE key IN ({?})", Args::default, &released, |args, key| {
-            args.with(**key)
-        })
-        .await?;
-        for change in changes {
-            if let Some((port, checkpoint)) = &change.checkpoint {
-                self.execute("UPDATE ports SET checkpoint = ? WHERE id = ?", args![checkpoint.as_str(), *port]).await?;
-            }
-            if let Some(new) = &change.variables {
-                let sql = "UPDATE applications SET variables = ?, variables_version = variables_version + 1
-                           WHERE id = ? AND variables_version = ?";
-                if self.execute(sql, args![&to_json(&new.values), new.application, new.version]).await? != 1 {
-                    return Err(Error::Conflict);
-                }
+    async fn write_state(&mut self, changes: &[(usize, &Change)]) -> Result<()> {
+        let released: Vec<_> = changes.iter().flat_map(|(_, change)| &change.released).collect();
+        let sql = "DELETE FROM receipts WHERE key IN ({?})";
+        self.execute_rows(sql, Args::default, &released, |args, key| args.with(**key)).await?;
+        // Only a port's last one counts.
+        let checkpoints: BTreeMap<_, _> = changes
+            .iter()
+            .filter_map(|(_, change)| change.checkpoint.as_ref())
+            .map(|(port, text)| (*port, text))
+            .collect();
+        for (port, checkpoint) in checkpoints {
+            self.execute("UPDATE ports SET checkpoint = ? WHERE id = ?", args![checkpoint.as_str(), port]).await?;
+        }
+        let mut written: Vec<_> =
+            changes.iter().filter_map(|(at, change)| Some((*at, change.variables.as_ref()?))).collect();
+        written.sort_by_key(|(_, new)| new.application.0);
+        for (change, new) in written {
+            let sql = "UPDATE applications SET variables = ?, variables_version = variables_version + 1
+                       WHERE id = ? AND variables_version = ?";
+            if self.execute(sql, args![&to_json(&new.values), new.application, new.version]).await? != 1 {
+                return Err(Error::Overtaken { change, caller: None });
             }
         }
         Ok(())
@@ -104,6 +126,7 @@ impl Transaction<'_> {
 
     async fn write_runs(&mut self, changes: &[&Change]) -> Result<()> {
         let (lease, removed) = (self.lease, all(changes, |change| &change.removed));
+        let positions = self.place_in_order(changes).await?;
         for status in [Status::Waiting, Status::Error, Status::Suspended] {
             let ids: Vec<Id> = removed.iter().filter(|run| run.status == status).map(|run| run.id).collect();
             let sql = "DELETE FROM pending WHERE owner = ? AND status = ? AND id IN ({?})";
@@ -122,7 +145,7 @@ impl Transaction<'_> {
         self.execute_rows(sql, Args::default, &pending, |args, row| {
             let args =
                 with_run(args, &row.run).with(row.owned.then_some(lease)).with(row.due_at).with(row.ordering_key);
-            args.with(row.position)
+            args.with(positions.get(&row.run.id).copied().unwrap_or(row.position))
                 .with(row.message)
                 .with(row.size as i64)
                 .with(row.refused)
@@ -133,17 +156,14 @@ impl Transaction<'_> {
         .await?;
 
         // Before the inserts, which can then use the freed pages.
-        let unneeded: Vec<Id> = removed.iter().filter_map(|run| run.message).collect();
-        let sql = "DELETE FROM messages WHERE id IN ({?}) AND NOT EXISTS (SELECT 1 FROM pending
-                   WHERE pending.id BETWEEN messages.first_run AND messages.last_run AND pending.message_id = messages.id)";
-        self.execute_rows(sql, Args::default, &unneeded, |args, id| args.with(*id)).await?;
+        self.remove_messages(removed.iter().filter_map(|run| run.message).collect()).await?;
         let sql =
             "INSERT INTO messages (id, first_run, last_run, envelope, content_type, body) VALUES {(?, ?, ?, ?, ?, ?)}";
         let messages = all(changes, |change| &change.messages);
         self.execute_rows(sql, Args::default, &messages, |args, row| {
             let (args, bytes) =
                 (args.with(row.id).with(row.runs.0).with(row.runs.1).with(&row.envelope), row.body.bytes());
-            args.with(row.body.content_type().map(|text| text.as_str())).with(&bytes[..bytes.len().min(PART)])
+            args.with(row.body.content_type().map(|text| text.as_str())).with(bytes.slice(..bytes.len().min(PART)))
         })
         .await?;
         for row in messages {
@@ -158,7 +178,7 @@ impl Transaction<'_> {
                    ON CONFLICT (run_id, step) DO UPDATE
                    SET envelope = excluded.envelope, content_type = excluded.content_type, body = excluded.body";
         self.execute_rows(sql, Args::default, &all(changes, |change| &change.step_bodies), |args, row| {
-            with_body(args.with(row.run).with(row.step as i64).with(row.envelope.as_ref()), &row.body)
+            args.with(row.run).with(row.step as i64).with(row.envelope.as_ref()).with_body(&row.body)
         })
         .await?;
 
@@ -168,15 +188,21 @@ impl Transaction<'_> {
         self.advance_keys(&keys.into_iter().collect::<Vec<_>>()).await
     }
 
-    /// Makes the first run of each ordering key due, unless it is held. The others are not, so they cost no memory and
-    /// cannot overtake it.
-    pub(crate) async fn advance_keys(&mut self, keys: &[(PortId, Key)]) -> Result<()> {
-        let sql = "UPDATE pending SET due_at = ? WHERE due_at IS NULL AND status = 0 AND id IN (
-                   SELECT (SELECT id FROM pending WHERE port_id = keys.column1 AND ordering_key = keys.column2
-                           ORDER BY position, id LIMIT 1)
-                   FROM (VALUES {(?, ?)}) AS keys)";
-        let now = now_millis();
-        self.execute_rows(sql, || args![now], keys, |args, (port, key)| args.with(*port).with(*key)).await.map(drop)
+    /// Deletes those that no run needs any more.
+    async fn remove_messages(&mut self, mut ids: Vec<Id>) -> Result<()> {
+        const REMOVE: &str = "DELETE FROM messages WHERE id IN ({?}) AND NOT EXISTS (SELECT 1 FROM pending
+            WHERE pending.id BETWEEN messages.first_run AND messages.last_run AND pending.message_id = messages.id)";
+        ids.sort_unstable();
+        ids.dedup();
+        let bind = |args: Args, id: &Id| args.with(*id);
+        if self.execute_rows(REMOVE, Args::default, &ids, bind).await? < ids.len() as u64 && self.is_shared() {
+            // Two nodes that end a message's last two runs at once each still see the other's. So they take turns.
+            let sql = "SELECT 1 FROM messages WHERE id IN ({?}) AND first_run <> last_run ORDER BY id FOR UPDATE";
+            if self.execute_rows(sql, Args::default, &ids, bind).await? > 0 {
+                self.execute_rows(REMOVE, Args::default, &ids, bind).await?;
+            }
+        }
+        Ok(())
     }
 
     async fn count(&mut self, changes: &[&Change], node: i64) -> Result<()> {
@@ -195,15 +221,15 @@ impl Transaction<'_> {
         let bind = |args: Args, ((port, status), delta): &((PortId, Status), i64)| {
             args.with(*port).with(*status).with(node).with(*delta)
         };
-        self.execute_rows(sql, Args::default, &deltas, bind).await.map(drop)
+        self.execute_rows(sql, Args::default, &deltas, bind).await?;
+        match self.is_shared().then(|| changes.iter().map(|change| change.tracked_bytes()).sum()) {
+            Some(bytes @ 1..) => self.add_tracked_bytes(node, bytes).await,
+            _ => Ok(()),
+        }
     }
 }
 
 fn with_run(args: Args, run: &RunInfo) -> Args {
     let args = args.with(run.id).with(run.port).with(run.status).with(run.flow).with(run.parent);
     args.with(run.message_type.as_deref()).with(run.error.as_deref()).with(&run.terms.0)
-}
-
-fn with_body(args: Args, body: &model::Body) -> Args {
-    args.with(body.content_type().map(|text| text.as_str())).with(&body.bytes()[..])
 }

@@ -1,144 +1,126 @@
-//! Opening the data folder.
+//! Opening the database.
 
 use std::fs::{DirBuilder, File, TryLockError};
-use std::path::Path;
+use std::io::{Read, Seek, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use model::Id;
-use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{ConnectOptions, SqlStr};
 use uuid::Uuid;
 
-use crate::sql::{CACHED_STATEMENTS, args, damaged};
+use crate::sql::{Pool, postgres, sqlite};
 use crate::{Error, Node, Records, Result, SecretKey, Store, Writer};
 
-const MIGRATIONS: [(&str, &str); 2] = [
-    ("bus", include_str!("../../../migrations/sqlite/0001_bus.sql")),
-    ("operations", include_str!("../../../migrations/sqlite/0002_operations.sql")),
-];
+pub(crate) const DATABASE: &str = "wharf.db";
+/// Its name once it has been copied to PostgreSQL, so that nothing in it is sent from both.
+pub(crate) const MOVED: &str = "wharf.db.moved";
+pub(crate) const KEY: &str = "secret.key";
+
+/// Where the database is.
+pub struct Place {
+    /// The data folder, which is this node's alone.
+    pub folder: PathBuf,
+    /// A PostgreSQL URL. Without one, the database is a file in the folder.
+    pub url: Option<String>,
+    /// Without one, the key is a file in the folder.
+    pub key: Option<SecretKey>,
+}
 
 impl Store {
-    /// Opens or creates the database in `folder`, and takes over whatever an earlier process left unfinished.
-    /// Without `key`, the key is a file in the folder.
-    pub async fn open(folder: &Path, key: Option<SecretKey>) -> Result<(Store, Writer)> {
-        let folder_lock = lock(folder)?;
-        let (store, mut writer) = Store::connect(folder, key).await?;
+    /// Opens or creates the database, and takes over whatever an earlier process in the folder left unfinished.
+    pub async fn open(place: Place) -> Result<(Store, Writer)> {
+        let mut folder_lock = lock(&place.folder)?;
+        let (store, mut writer) = Store::connect(place).await?;
+        // The lock proves that the process which wrote its name there is dead, so its lease need not run out first.
+        if let Some(nodes) = store.nodes() {
+            let mut earlier = String::new();
+            folder_lock.read_to_string(&mut earlier).map_err(unusable(&store.folder))?;
+            nodes.dismiss_session(&earlier).await?;
+            let write = folder_lock.rewind().and_then(|()| folder_lock.write_all(nodes.session().as_bytes()));
+            write.map_err(unusable(&store.folder))?;
+        }
         writer.folder_lock = Some(folder_lock);
-        writer.node = writer.join().await?;
+        writer.join().await?;
         Ok((store, writer))
     }
 
     /// Opens the records of an existing database, whether or not a server is running on it.
-    pub async fn open_records(folder: &Path, key: Option<SecretKey>) -> Result<Records> {
-        if !folder.join("wharf.db").exists() {
-            return Err(Error::Setup(format!(
-                "there is no database in {}; name its folder with --data-dir",
-                folder.display()
-            )));
+    pub async fn open_records(place: Place) -> Result<Records> {
+        if place.url.is_none() {
+            require_database(&place.folder)?;
         }
-        let (store, writer) = Store::connect(folder, key).await?;
+        let (store, writer) = Store::connect(place).await?;
         Ok(Records::new(store, Arc::new(writer.into())))
     }
 
-    async fn connect(folder: &Path, key: Option<SecretKey>) -> Result<(Store, Writer)> {
-        let file = folder.join("wharf.db");
+    pub(crate) async fn connect(place: Place) -> Result<(Store, Writer)> {
+        let Place { folder, url, key } = place;
+        let file = folder.join(DATABASE);
+        if url.is_none() && !file.exists() && folder.join(MOVED).exists() {
+            let folder = folder.display();
+            return Err(Error::Setup(format!(
+                "the database in {folder} was moved to PostgreSQL; name it with --database"
+            )));
+        }
         let key = Arc::new(match key {
             Some(key) => key,
-            None => SecretKey::from_file(&folder.join("secret.key"), !file.exists())?,
+            // A key that one node made up would be lost with that node's disk, and the others would not have it.
+            None if url.is_some() && !folder.join(KEY).exists() => {
+                let advice =
+                    "set WHARF_SECRET_KEY to the same 64 hex digits on every node; `openssl rand -hex 32` makes them";
+                return Err(Error::Setup(advice.into()));
+            }
+            None => SecretKey::from_file(&folder.join(KEY), !file.exists())?,
         });
-        let options = SqliteConnectOptions::new().filename(file).disable_statement_logging();
-        let writing = options
-            .clone()
-            .create_if_missing(true)
-            .page_size(8192)
-            .auto_vacuum(SqliteAutoVacuum::Incremental)
-            .journal_mode(SqliteJournalMode::Wal)
-            .synchronous(SqliteSynchronous::Full)
-            .pragma("fullfsync", "on")
-            .pragma("cache_size", "-16384")
-            .pragma("temp_store", "memory")
-            .pragma("wal_autocheckpoint", "2000")
-            .pragma("journal_size_limit", (64 << 20).to_string())
-            .row_buffer_size(1024)
-            .statement_cache_capacity(CACHED_STATEMENTS);
-        let mut connection = writing.connect().await?;
-        migrate(&mut connection).await?;
-
+        let (readers, connection) = match url {
+            Some(url) => postgres::connect(&url).await?,
+            None => sqlite::connect(&file).await?,
+        };
         let node = Node { number: 0, lease: 0, last_id: Id(0), seed: Uuid::nil() };
-        let statements = Default::default();
+        let store = Store { readers, folder, key };
         let writer =
-            Writer { connection, statements, node, key: key.clone(), last_in_blocks: Id(0), folder_lock: None };
-        let readers = SqlitePoolOptions::new().max_connections(4).connect_lazy_with(options.read_only(true));
-        Ok((Store { readers, folder: folder.into(), key }, writer))
+            Writer { connection, store: store.clone(), node, edition: 0, last_in_blocks: Id(0), folder_lock: None };
+        Ok((store, writer))
     }
 
-    /// Bytes that can still be written to the database's disk.
-    pub fn free_space(&self) -> std::io::Result<u64> {
-        fs4::available_space(&self.folder)
+    /// Bytes that can still be written to the database's disk, if that is this machine's.
+    pub fn free_space(&self) -> Option<u64> {
+        fs4::available_space(&self.folder).ok().filter(|_| matches!(self.readers, Pool::Sqlite(_)))
     }
 
     pub async fn close(&self) {
-        self.readers.close().await;
-    }
-}
-
-impl Writer {
-    pub fn node(&self) -> Node {
-        self.node
-    }
-
-    /// Takes a new lease. The folder's lock proves that every earlier one is dead, so their runs are let go.
-    async fn join(&mut self) -> Result<Node> {
-        let (key, number) = (self.key.clone(), self.node.number);
-        let mut transaction = self.begin().await?;
-        let sealed = key.seal(Uuid::new_v4().as_bytes())?;
-        let sql =
-            "INSERT INTO installation (id, seed) VALUES (1, ?) ON CONFLICT (id) DO UPDATE SET id = 1 RETURNING seed";
-        let seed = key.open(transaction.fetch(sql, args![sealed.as_slice()]).await?[0].get(0)?)?;
-
-        let sql = "INSERT INTO nodes (number, lease) VALUES (?, (SELECT coalesce(max(lease), 0) + 1 FROM nodes))
-                   ON CONFLICT (number) DO UPDATE SET lease = excluded.lease RETURNING lease";
-        let lease = transaction.fetch(sql, args![i64::from(number)]).await?[0].get(0)?;
-        let sql = "UPDATE pending SET owner = NULL, interrupted = 1 WHERE owner NOT IN (SELECT lease FROM nodes)";
-        transaction.execute(sql, args![]).await?;
-
-        let sql = "SELECT coalesce(max(id), 0) FROM (SELECT max(id) AS id FROM pending UNION ALL
-                   SELECT max(id) FROM finished UNION ALL SELECT max(id) FROM messages) AS greatest";
-        let last_id = transaction.fetch(sql, args![]).await?[0].id(0)?;
-        let last_in_blocks =
-            transaction.fetch("SELECT coalesce(max(last_id), 0) FROM blocks", args![]).await?[0].id(0)?;
-        transaction.commit().await?;
-        self.last_in_blocks = last_in_blocks;
-        Ok(Node { number, lease, last_id, seed: Uuid::from_slice(&seed).map_err(damaged)? })
+        match &self.readers {
+            Pool::Sqlite(pool) => pool.close().await,
+            Pool::Postgres(server) => server.close().await,
+        }
     }
 }
 
 pub(crate) fn lock(folder: &Path) -> Result<File> {
-    let unusable = |error| Error::Setup(format!("the data folder {} cannot be used: {error}", folder.display()));
     let mut builder = DirBuilder::new();
     // It holds every message.
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder).map_err(unusable)?;
-    let file = File::create(folder.join("lock")).map_err(unusable)?;
+    builder.recursive(true).create(folder).map_err(unusable(folder))?;
+    let file = File::options().read(true).write(true).create(true).truncate(false).open(folder.join("lock"));
+    let file = file.map_err(unusable(folder))?;
     match file.try_lock() {
         Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => {
-            Err(Error::Setup(format!("another Wharf is running on the data folder {}", folder.display())))
-        }
-        Err(TryLockError::Error(error)) => Err(unusable(error)),
+        Err(TryLockError::WouldBlock) => Err(Error::Setup(format!(
+            "another Wharf is running on the data folder {}; give each a --data-dir of its own",
+            folder.display()
+        ))),
+        Err(TryLockError::Error(error)) => Err(unusable(folder)(error)),
     }
 }
 
-async fn migrate(connection: &mut sqlx::SqliteConnection) -> Result<()> {
-    let migrations = MIGRATIONS.into_iter().zip(1..).map(|((name, sql), version)| {
-        Migration::new(version, name.into(), MigrationType::Simple, SqlStr::from_static(sql), false)
-    });
-    Migrator::with_migrations(migrations.collect()).run(connection).await.map_err(|error| match error {
-        MigrateError::VersionMissing(_) => {
-            Error::Setup("the database was written by a newer Wharf than this one".into())
-        }
-        other => Error::Setup(format!("the database cannot be brought up to date: {other}")),
+pub(crate) fn require_database(folder: &Path) -> Result<()> {
+    std::fs::metadata(folder.join(DATABASE)).map(drop).map_err(|error| match error.kind() {
+        std::io::ErrorKind::NotFound => Error::Setup(format!("there is no {DATABASE} in {}", folder.display())),
+        _ => unusable(folder)(error),
     })
+}
+
+pub(crate) fn unusable(folder: &Path) -> impl Fn(std::io::Error) -> Error {
+    move |error| Error::Setup(format!("the folder {} cannot be used: {error}", folder.display()))
 }

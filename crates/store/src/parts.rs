@@ -1,10 +1,9 @@
 //! A large body is stored in parts. On its way to or from one row, a body is copied whole three or four times.
 
 use model::{Body, Id};
-use sqlx::SqliteConnection;
 
 use crate::Result;
-use crate::sql::{Transaction, args, damaged, fetch};
+use crate::sql::{Transaction, args, damaged};
 
 /// A row of `messages` holds at most this much, and one that holds this much has further parts. The trigger that
 /// removes them has the same number.
@@ -23,11 +22,11 @@ impl Transaction<'_> {
 }
 
 /// The whole body, given what the row of the message holds.
-pub(crate) async fn whole(connection: &mut SqliteConnection, message: Id, first: &Body) -> Result<Body> {
+pub(crate) async fn whole(from: &mut Transaction<'_>, message: Id, first: &Body) -> Result<Body> {
     let mut bytes = first.bytes().to_vec();
     loop {
         let sql = "SELECT total, bytes FROM message_parts WHERE message_id = ? AND start = ?";
-        let rows = fetch(&mut *connection, sql, args![message, bytes.len() as i64]).await?;
+        let rows = from.fetch(sql, args![message, bytes.len() as i64]).await?;
         let row = rows.first().ok_or_else(|| damaged("a part of a message is missing"))?;
         let total = row.get::<i64>(0)? as usize;
         bytes.reserve_exact(total.saturating_sub(bytes.len()));

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 
-use crate::sql::{Row, args, fetch, to_json};
+use crate::sql::{Row, args, to_json};
 use crate::{Result, Store, Writer, now_millis};
 
 /// Something that is stored as JSON under a key. Its serde form may only gain optional fields.
@@ -38,7 +38,9 @@ impl Records {
     }
 
     pub async fn get<T: Record>(&self, key: &str) -> Result<Option<T>> {
-        fetch(&self.store.readers, GET, args![T::KIND, key, now_millis()])
+        self.store
+            .readers
+            .fetch(GET, args![T::KIND, key, now_millis()])
             .await?
             .first()
             .map(|row| row.json(0))
@@ -48,7 +50,9 @@ impl Records {
     pub async fn list<T: Record>(&self) -> Result<Vec<(String, T)>> {
         let sql =
             "SELECT key, value FROM records WHERE kind = ? AND (expires_at IS NULL OR expires_at > ?) ORDER BY key";
-        fetch(&self.store.readers, sql, args![T::KIND, now_millis()])
+        self.store
+            .readers
+            .fetch(sql, args![T::KIND, now_millis()])
             .await?
             .iter()
             .map(|row| Ok((row.get(0)?, row.json(1)?)))
@@ -63,7 +67,10 @@ impl Records {
         change: impl FnOnce(&mut Option<T>) -> R,
     ) -> Result<R> {
         let mut writer = self.writer.lock().await;
-        let mut transaction = writer.begin().await?;
+        let mut transaction = writer.connection.begin().await?;
+        if transaction.is_shared() {
+            transaction.execute("SELECT pg_advisory_xact_lock(hashtext(?), hashtext(?))", args![T::KIND, key]).await?;
+        }
         let mut record = transaction
             .fetch(GET, args![T::KIND, key, now_millis()])
             .await?
@@ -93,7 +100,7 @@ impl Records {
     /// Adds an entry, and returns its number.
     pub async fn audit(&self, entry: &Audited) -> Result<i64> {
         let mut writer = self.writer.lock().await;
-        let mut transaction = writer.begin().await?;
+        let mut transaction = writer.connection.begin().await?;
         let sql =
             "INSERT INTO audit (at, who, action, application, target, status) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
         let Audited { at, who, action, application, target, status } = entry;
@@ -111,7 +118,7 @@ impl Records {
 
     pub async fn set_audit_status(&self, id: i64, status: u16) -> Result<()> {
         let mut writer = self.writer.lock().await;
-        let mut transaction = writer.begin().await?;
+        let mut transaction = writer.connection.begin().await?;
         transaction.execute("UPDATE audit SET status = ? WHERE id = ?", args![i64::from(status), id]).await?;
         transaction.commit().await
     }
@@ -133,11 +140,11 @@ impl Records {
                 action: row.get(3)?,
                 application: row.get(4)?,
                 target: row.get(5)?,
-                status: row.get(6)?,
+                status: row.unsigned(6)?,
             };
             Ok((row.get(0)?, entry))
         };
-        fetch(&self.store.readers, sql, args![before, application, who, limit as i64]).await?.iter().map(read).collect()
+        self.store.readers.fetch(sql, args![before, application, who, limit as i64]).await?.iter().map(read).collect()
     }
 }
 

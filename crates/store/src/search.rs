@@ -2,11 +2,10 @@
 
 use jiff::Timestamp;
 use model::{Body, Envelope, Id, Message, Name, Progress, Status, Trail};
-use sqlx::{AssertSqlSafe, SqliteConnection};
 
 use crate::blocks::Ranges;
 use crate::parts;
-use crate::sql::{Arg, Args, Row, args, fetch};
+use crate::sql::{Arg, Args, Row, Transaction, args};
 use crate::{Result, RunInfo, Store, Terms};
 
 /// Every part that is set must hold.
@@ -57,7 +56,7 @@ impl Store {
     /// The newest `limit` runs that pass `filter`.
     pub async fn runs(&self, filter: &Filter, limit: usize) -> Result<Vec<RunSummary>> {
         // One snapshot, or a run that finishes between two reads would be found twice.
-        let mut snapshot = self.readers.begin().await?;
+        let mut snapshot = self.readers.snapshot().await?;
         let (finished, pending): (Vec<_>, Vec<_>) = filter.statuses.iter().partition(|status| status.is_finished());
         let mut found = vec![];
         if !filter.owned && filter.cause.is_none() && (!finished.is_empty() || pending.is_empty()) {
@@ -94,7 +93,7 @@ impl Store {
             "SELECT {SUMMARY}, progress, due_at FROM pending {NAMES} AND r.id = ?
              UNION ALL SELECT {SUMMARY}, steps, NULL FROM finished {NAMES} AND r.id = ?"
         );
-        let Some(row) = fetch(&self.readers, AssertSqlSafe(sql), args![id, id]).await?.pop() else { return Ok(None) };
+        let Some(row) = self.readers.fetch(&sql, args![id, id]).await?.pop() else { return Ok(None) };
         let summary = row.summary()?;
         let (trail, attempts) = match summary.run.status.is_finished() {
             true => (row.json(10)?, 0),
@@ -110,8 +109,8 @@ impl Store {
             "SELECT content_type, body, envelope, message_id FROM pending JOIN messages ON messages.id = message_id
                    WHERE pending.id = ?";
         // One transaction, so that the parts cannot go between the reads.
-        let mut reading = self.readers.begin().await?;
-        let Some(row) = fetch(&mut *reading, sql, args![run]).await?.pop() else { return Ok(None) };
+        let mut reading = self.readers.snapshot().await?;
+        let Some(row) = reading.fetch(sql, args![run]).await?.pop() else { return Ok(None) };
         let mut body = row.body(0)?;
         if body.bytes().len() == parts::PART {
             body = parts::whole(&mut reading, row.id(3)?, &body).await?;
@@ -123,7 +122,8 @@ impl Store {
     pub async fn step_body(&self, run: Id, step: usize) -> Result<Option<(Body, Option<Envelope>)>> {
         let sql =
             "SELECT content_type, body, coalesce(envelope, 'null') FROM step_bodies WHERE run_id = ? AND step = ?";
-        fetch(&self.readers, sql, args![run, step as i64])
+        self.readers
+            .fetch(sql, args![run, step as i64])
             .await?
             .first()
             .map(|row| Ok((row.body(0)?, row.json(2)?)))
@@ -132,13 +132,13 @@ impl Store {
 }
 
 async fn newest(
-    snapshot: &mut SqliteConnection,
+    snapshot: &mut Transaction<'_>,
     table: &str,
     conditions: Conditions,
     limit: usize,
 ) -> Result<Vec<RunSummary>> {
     let sql = format!("SELECT {SUMMARY} FROM {table} {NAMES}{} ORDER BY r.id DESC LIMIT ?", conditions.sql);
-    fetch(snapshot, AssertSqlSafe(sql), conditions.args.with(limit as i64)).await?.iter().map(Row::summary).collect()
+    snapshot.fetch(&sql, conditions.args.with(limit as i64)).await?.iter().map(Row::summary).collect()
 }
 
 impl Filter {

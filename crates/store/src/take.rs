@@ -1,11 +1,13 @@
 //! Taking stored runs into memory, which makes this node their owner.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
-use model::{Body, Id, Message, Progress};
+use model::{Id, Message, Progress};
 
 use crate::parts;
 use crate::sql::{Args, Row, Transaction, args};
-use crate::{Key, Pending, PortId, Result, RunInfo, Terms, Writer, now_millis};
+use crate::{Caller, Pending, PortId, Result, RunInfo, Terms, Writer, now_millis};
 
 /// Asks for a port's runs that are due, oldest first.
 #[derive(Debug, Clone, Copy)]
@@ -29,16 +31,20 @@ pub struct Taken {
     pub progress: Progress,
     /// Empty for a run that only waits for a response.
     pub message: Message,
+    /// The lease that owns it.
+    pub lease: i64,
+    /// Another node's caller, who waits on its flow.
+    pub caller: Option<Arc<Caller>>,
 }
 
 impl Writer {
     /// Takes those of `ids` that no node owns, from the first and as many as fit in `bytes`. Also returns how many of
     /// `ids` it got through.
     pub async fn take(&mut self, ids: &[Id], bytes: u64) -> Result<(Vec<Taken>, usize)> {
-        let mut transaction = self.begin().await?;
-        let sql = "SELECT id, size FROM pending WHERE owner IS NULL AND id IN ({?})";
+        let (mut transaction, _) = self.begin_fenced().await?;
+        let sql = "SELECT id, size FROM pending WHERE owner IS NULL AND id IN ({?}) /*pg FOR UPDATE SKIP LOCKED */";
         let rows = transaction.fetch_rows(sql, Args::default, ids, |args, id| args.with(*id)).await?;
-        let sizes = rows.iter().map(|row| Ok((row.id(0)?, row.get(1)?))).collect::<Result<HashMap<Id, u64>>>()?;
+        let sizes = rows.iter().map(|row| Ok((row.id(0)?, row.unsigned(1)?))).collect::<Result<HashMap<Id, u64>>>()?;
         let through = fitting(ids.iter().map(|id| sizes.get(id).copied().unwrap_or(0)), bytes);
         let free: Vec<Id> = ids[..through].iter().copied().filter(|id| sizes.contains_key(id)).collect();
         let taken = transaction.own(&free).await?;
@@ -50,11 +56,11 @@ impl Writer {
 impl Transaction<'_> {
     pub(crate) async fn take_due(&mut self, due: &Due) -> Result<Page> {
         let sql = "SELECT id, size, due_at FROM pending WHERE port_id = ? AND owner IS NULL AND due_at IS NOT NULL
-                   ORDER BY due_at, id LIMIT ?";
+                   ORDER BY due_at, id LIMIT ? /*pg FOR UPDATE SKIP LOCKED */";
         let rows = self.fetch(sql, args![due.port, due.runs as i64 + 1]).await?;
         let next = rows
             .iter()
-            .map(|row| Ok((row.id(0)?, row.get(1)?, row.get(2)?)))
+            .map(|row| Ok((row.id(0)?, row.unsigned(1)?, row.get(2)?)))
             .collect::<Result<Vec<(Id, u64, i64)>>>()?;
         let now = now_millis();
         let ready = next.iter().take(due.runs).take_while(|(.., due_at)| *due_at <= now);
@@ -73,11 +79,15 @@ impl Transaction<'_> {
                    FROM pending AS p LEFT JOIN messages AS m ON m.id = p.message_id WHERE owner = ? AND p.id IN ({?})";
         let rows = self.fetch_rows(sql, || args![lease], ids, |args, id| args.with(*id)).await?;
         let mut found =
-            rows.into_iter().map(|row| Ok((row.id(0)?, row.taken()?))).collect::<Result<HashMap<_, _>>>()?;
+            rows.into_iter().map(|row| Ok((row.id(0)?, row.taken(lease)?))).collect::<Result<HashMap<_, _>>>()?;
         for Taken { row, message, .. } in found.values_mut() {
             if let Some(id) = row.message.filter(|_| message.body.bytes().len() == parts::PART) {
-                message.body = parts::whole(&mut self.inner, id, &message.body).await?;
+                message.body = parts::whole(self, id, &message.body).await?;
             }
+        }
+        if self.is_shared() {
+            let callers = self.callers_of(&found.values().map(|taken| taken.row.run.flow).collect::<Vec<_>>()).await?;
+            found.values_mut().for_each(|taken| taken.caller = callers.get(&taken.row.run.flow).cloned());
         }
         Ok(ids.iter().filter_map(|id| found.remove(id)).collect())
     }
@@ -108,16 +118,7 @@ impl Row {
         })
     }
 
-    pub(crate) fn key(&self, column: usize) -> Result<Option<Key>> {
-        Ok(self.get::<Option<&[u8]>>(column)?.and_then(|bytes| bytes.try_into().ok()).map(Key))
-    }
-
-    /// Reads a content type and the body after it.
-    pub(crate) fn body(&self, column: usize) -> Result<Body> {
-        Ok(Body::new(self.get::<Vec<u8>>(column + 1)?, self.name(column)?))
-    }
-
-    fn taken(&self) -> Result<Taken> {
+    fn taken(&self, lease: i64) -> Result<Taken> {
         let row = Pending {
             run: self.run()?,
             owned: true,
@@ -125,9 +126,9 @@ impl Row {
             ordering_key: self.key(9)?,
             position: self.id(10)?,
             message: self.get::<Option<i64>>(11)?.map(Id),
-            size: self.get(12)?,
-            refused: self.get(13)?,
-            interrupted: self.get(14)?,
+            size: self.unsigned(12)?,
+            refused: self.flag(13)?,
+            interrupted: self.flag(14)?,
             progress: self.get::<&str>(15)?.into(),
         };
         let mut message = match row.message {
@@ -135,6 +136,6 @@ impl Row {
             None => Message::default(),
         };
         message.envelope.flow = row.run.flow;
-        Ok(Taken { row, progress: self.json(15)?, message })
+        Ok(Taken { row, progress: self.json(15)?, message, lease, caller: None })
     }
 }

@@ -1,3 +1,5 @@
+//! With `WHARF_TEST_POSTGRES` set to a server's URL, each test gets a database there instead of SQLite.
+
 use model::{Body, Entry, Id, Message, Progress, Status, Trail, Values};
 use serde_json::json;
 
@@ -7,16 +9,30 @@ const PORT: PortId = PortId(1);
 
 struct Fixture {
     folder: tempfile::TempDir,
+    url: Option<String>,
     store: Store,
     writer: Writer,
     application: ApplicationId,
 }
 
 async fn fixture() -> Fixture {
+    let Ok(server) = std::env::var("WHARF_TEST_POSTGRES") else { return fixture_on(None).await };
+    let (name, pool) =
+        (format!("test_{}", uuid::Uuid::new_v4().simple()), sqlx::PgPool::connect(&server).await.unwrap());
+    sqlx::raw_sql(sqlx::AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&pool).await.unwrap();
+    fixture_on(Some(format!("{}/{name}", server.rsplit_once('/').unwrap().0))).await
+}
+
+async fn fixture_on(url: Option<String>) -> Fixture {
     let folder = tempfile::tempdir().unwrap();
-    let (store, mut writer) = Store::open(folder.path(), None).await.unwrap();
-    let application = writer.save(&saving(0, false, &json!({}))).await.unwrap().id;
-    Fixture { folder, store, writer, application }
+    let (store, writer) = Store::open(place(&folder, &url, "cd")).await.unwrap();
+    let mut fixture = Fixture { folder, url, store, writer, application: ApplicationId(0) };
+    fixture.application = fixture.save(0, false, &json!({})).await.unwrap().id;
+    fixture
+}
+
+fn place(folder: &tempfile::TempDir, url: &Option<String>, key: &str) -> Place {
+    Place { folder: folder.path().into(), url: url.clone(), key: Some(key.repeat(32).parse().unwrap()) }
 }
 
 fn saving(based_on: i64, ordered: bool, document: &model::Json) -> Saving<'_> {
@@ -82,20 +98,25 @@ impl Fixture {
         self.writer.commit(&changes.iter().collect::<Vec<_>>(), &due).await.unwrap().pages.remove(0).runs
     }
 
+    async fn save(&mut self, based_on: i64, ordered: bool, document: &model::Json) -> Result<Saved> {
+        self.writer.save(&saving(based_on, ordered, document), async { Ok(()) }).await
+    }
+
     async fn ledger(&self) -> Vec<(Status, u64)> {
         let counts = self.store.ledger(self.application).await.unwrap();
         counts.into_iter().map(|(_, status, runs)| (status, runs)).filter(|(_, runs)| *runs > 0).collect()
     }
 
     async fn rows(&self, table: &str) -> i64 {
-        let sql = sqlx::AssertSqlSafe(format!("SELECT count(*) FROM {table}"));
-        sql::fetch(&self.store.readers, sql, sql::args![]).await.unwrap()[0].get(0).unwrap()
+        self.store.readers.fetch(&format!("SELECT count(*) FROM {table}"), sql::args![]).await.unwrap()[0]
+            .get(0)
+            .unwrap()
     }
 
-    async fn restart(self, key: Option<SecretKey>) -> Result<Fixture> {
+    async fn restart(self, key: &str) -> Result<Fixture> {
         self.store.close().await;
         drop(self.writer);
-        let (store, writer) = Store::open(self.folder.path(), key).await?;
+        let (store, writer) = Store::open(place(&self.folder, &self.url, key)).await?;
         Ok(Fixture { store, writer, ..self })
     }
 }
@@ -132,7 +153,7 @@ async fn only_the_owner_can_change_a_run_and_a_restart_lets_go() {
     let mut f = fixture().await;
     let taken = f.commit(&[publish(&[1], |_| {})]).await;
     assert!(!taken[0].row.interrupted && f.commit(&[]).await.is_empty());
-    let mut f = f.restart(None).await.unwrap();
+    let mut f = f.restart("cd").await.unwrap();
     let refused = f.writer.commit(&[&publish(&[2], |_| {}), &complete(&taken[0])], &[]).await;
     assert_eq!(refused.unwrap_err(), Error::Conflict);
     let again = f.commit(&[]).await;
@@ -159,9 +180,9 @@ async fn a_key_gives_one_run_at_a_time_and_a_held_one_blocks_only_its_own() {
 async fn a_backlog_follows_its_port_into_order_and_out() {
     let mut f = fixture().await;
     f.writer.commit(&[&publish(&[1, 2, 3], |_| {})], &[]).await.unwrap();
-    f.writer.save(&saving(1, true, &json!({}))).await.unwrap();
+    f.save(1, true, &json!({})).await.unwrap();
     assert_eq!(ids(&f.commit(&[]).await), [1]);
-    f.writer.save(&saving(2, false, &json!({}))).await.unwrap();
+    f.save(2, false, &json!({})).await.unwrap();
     assert_eq!(ids(&f.commit(&[]).await), [2, 3]);
 }
 
@@ -185,22 +206,24 @@ async fn stale_variables_and_stale_saves_conflict() {
     let values: Values = [("N".into(), expr::Value::integer(1))].into_iter().collect();
     let change = Change { variables: Some(Variables { values: values.clone(), ..read }), ..Change::default() };
     f.writer.commit(&[&change], &[]).await.unwrap();
-    assert_eq!(f.writer.commit(&[&change], &[]).await.unwrap_err(), Error::Conflict);
+    let refused = f.writer.commit(&[&Change::default(), &change], &[]).await;
+    assert_eq!(refused.unwrap_err(), Error::Overtaken { change: 1, caller: None });
     assert_eq!(f.store.variables(f.application).await.unwrap().values, values);
-    assert_eq!(f.writer.save(&saving(0, false, &json!({}))).await.unwrap_err(), Error::Conflict);
+    assert_eq!(f.save(0, false, &json!({})).await.unwrap_err(), Error::Conflict);
 }
 
 #[tokio::test]
 async fn secrets_are_sealed_and_need_their_key() {
     let mut f = fixture().await;
     let document = json!({"authentications": {"Erp": {"type": "bearer", "token": "very-secret"}}});
-    f.writer.save(&saving(1, false, &document)).await.unwrap();
+    f.save(1, false, &document).await.unwrap();
     for file in std::fs::read_dir(f.folder.path()).unwrap() {
         assert!(!String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).contains("very-secret"));
     }
+    assert_eq!(f.rows("revisions WHERE instr(document, 'very-secret') > 0").await, 0);
     assert_eq!(f.store.application("Shop", None).await.unwrap().unwrap().with_secrets(), document);
-    assert!(Store::open(f.folder.path(), None).await.err().unwrap().to_string().contains("another Wharf"));
-    let refusal = f.restart(Some("ab".repeat(32).parse().unwrap())).await.err().unwrap();
+    assert!(Store::open(place(&f.folder, &f.url, "cd")).await.err().unwrap().to_string().contains("another Wharf"));
+    let refusal = f.restart("ab").await.err().unwrap();
     assert!(refusal.to_string().contains("not the one"), "{refusal}");
 }
 
@@ -226,12 +249,16 @@ async fn search_spans_both_tables_and_retention_spares_held_runs() {
 
 #[tokio::test]
 async fn writing_resumes_after_the_disk_was_full() {
-    let mut f = fixture().await;
-    sqlx::raw_sql("PRAGMA max_page_count = 1").execute(&mut f.writer.connection).await.unwrap();
+    let mut f = fixture_on(None).await;
+    let allow = async |writer: &mut Writer, pages: u32| {
+        let mut transaction = writer.connection.begin().await.unwrap();
+        transaction.execute(&format!("PRAGMA max_page_count = {pages}"), sql::args![]).await.unwrap();
+    };
+    allow(&mut f.writer, 1).await;
     let mut large = publish(&[1], |_| {});
     large.messages[0].body = Body::new(vec![0; 1 << 20], None);
     assert!(matches!(f.writer.commit(&[&large], &[]).await, Err(Error::Unavailable(_))));
-    sqlx::raw_sql("PRAGMA max_page_count = 1000000").execute(&mut f.writer.connection).await.unwrap();
+    allow(&mut f.writer, 1_000_000).await;
     assert_eq!(ids(&f.commit(&[large]).await), [1]);
 }
 
@@ -274,11 +301,12 @@ async fn the_index_finds_what_a_scan_would_also_for_late_runs_and_after_retentio
     }
     assert_eq!(found(Filter { before: Some(Id(8196)), ..Filter::default() }).await, [8194, 8192, 8190]);
     let mut ranges = blocks::Ranges::new(&valued(9000));
-    let mut connection = store.readers.acquire().await.unwrap();
+    let mut connection = store.readers.snapshot().await.unwrap();
     for expected in [Some((24_577, i64::MAX)), Some((8193, 16_385)), Some((0, 1)), None] {
         assert_eq!(ranges.next(&mut connection).await.unwrap().map(|(first, end)| (first.0, end.0)), expected);
     }
 
+    drop(connection);
     f.writer.forget(Id(10_000)).await.unwrap();
     f.commit(&[finish(vec![7, 20_001], Status::Exception)]).await;
     for _ in ["before", "after the filters are rebuilt"] {
@@ -286,4 +314,16 @@ async fn the_index_finds_what_a_scan_would_also_for_late_runs_and_after_retentio
         index(&mut f.writer).await;
     }
     assert!(store.stale_blocks().await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn any_text_and_any_bytes_can_be_held() {
+    let mut f = fixture().await;
+    let mut change = publish(&[1], |row| (row.run.status, row.run.error) = (Status::Error, Some("'?{\0}".into())));
+    let bytes: Vec<u8> = (0..=255).cycle().take(2 * parts::PART + 1).collect();
+    change.messages[0].body = Body::new(bytes.clone(), None);
+    let taken = f.commit(&[change]).await;
+    assert!(taken[0].row.run.error.as_ref().unwrap().starts_with("'?{") && taken[0].message.body.bytes() == &bytes);
+    f.commit(&[complete(&taken[0])]).await;
+    assert_eq!(f.rows("message_parts").await, 0);
 }

@@ -1,22 +1,18 @@
-//! `wharf backup` and `wharf restore`.
+//! The commands that copy a whole database: `backup`, `restore` and `migrate-store`.
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 
-use crate::config::{self, Config};
+use crate::config::Whereabouts;
 
 #[derive(clap::Args)]
 pub struct Flags {
     /// The backup's folder.
     dir: PathBuf,
-    /// The server's TOML config, for its data_dir.
-    #[arg(long, env = "WHARF_CONFIG", value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// The server's data folder [default: ./wharf-data]
-    #[arg(long, env = "WHARF_DATA_DIR", value_name = "DIR")]
-    data_dir: Option<PathBuf>,
+    #[command(flatten)]
+    server: Whereabouts,
 }
 
 pub async fn back_up(flags: Flags) -> Result<()> {
@@ -38,9 +34,24 @@ pub async fn restore(flags: Flags) -> Result<()> {
     Ok(())
 }
 
+pub async fn migrate_store(server: Whereabouts) -> Result<()> {
+    let mut place = server.load()?.place()?;
+    let url = place.url.take().context("name the PostgreSQL database with --database")?;
+    let key = match place.key {
+        Some(_) => "the same WHARF_SECRET_KEY".into(),
+        None => format!("WHARF_SECRET_KEY set to what {} holds", place.folder.join("secret.key").display()),
+    };
+    for (table, rows) in bus::move_to_postgres(place, url).await? {
+        println!("{rows:>12} {table}");
+    }
+    println!("Moved. Start each node with that --database, and with {key}.");
+    Ok(())
+}
+
 impl Flags {
     fn folders(self) -> Result<(PathBuf, PathBuf)> {
-        let Flags { dir, config, data_dir } = self;
-        Ok((dir, Config::load(config::Flags { config, data_dir, ..Default::default() })?.data_dir))
+        let config = self.server.load()?;
+        ensure!(config.database.is_none(), "the database is in PostgreSQL; use its own pg_dump and pg_restore");
+        Ok((self.dir, config.data_dir))
     }
 }

@@ -21,6 +21,9 @@ pub struct Flags {
     /// Where the database and the secret key are kept [default: ./wharf-data]
     #[arg(long, env = "WHARF_DATA_DIR", value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
+    /// A PostgreSQL database to share with other nodes, as postgres://user@host/name [default: a file in the data folder]
+    #[arg(long, env = "WHARF_DATABASE", value_name = "URL", hide_env_values = true)]
+    pub database: Option<String>,
     /// The address of the admin API [default: 127.0.0.1:8080]
     #[arg(long, env = "WHARF_ADMIN_LISTEN", value_name = "ADDR")]
     pub admin_listen: Option<String>,
@@ -51,6 +54,20 @@ pub struct Flags {
     pub oidc: Option<admin::Oidc>,
 }
 
+/// For commands that work on a server's database.
+#[derive(clap::Args)]
+pub struct Whereabouts {
+    /// The server's TOML config, for its data_dir and database.
+    #[arg(long, env = "WHARF_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The server's data folder [default: ./wharf-data]
+    #[arg(long, env = "WHARF_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// The PostgreSQL database, as postgres://user@host/name
+    #[arg(long, env = "WHARF_DATABASE", value_name = "URL", hide_env_values = true)]
+    database: Option<String>,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct WrittenLimits {
@@ -72,6 +89,7 @@ pub struct WrittenRetention {
 
 pub struct Config {
     pub data_dir: PathBuf,
+    pub database: Option<String>,
     pub admin_listen: String,
     pub http_listen: String,
     pub admin_tls: Option<TlsFiles>,
@@ -98,6 +116,7 @@ impl Config {
         let period = |written: Option<Period>, default: Duration| written.map_or(default, |period| period.0);
         Ok(Config {
             data_dir: flags.data_dir.or(file.data_dir).unwrap_or_else(|| "wharf-data".into()),
+            database: flags.database.or(file.database).filter(|url| !url.is_empty()),
             admin_listen: flags.admin_listen.or(file.admin_listen).unwrap_or_else(|| "127.0.0.1:8080".into()),
             http_listen: flags.http_listen.or(file.http_listen).unwrap_or_else(|| "127.0.0.1:8081".into()),
             admin_tls: file.admin_tls,
@@ -129,10 +148,18 @@ impl Config {
     pub fn adapters(&self) -> (model::adapter::Catalogue, adapters::HttpPorts) {
         adapters::catalogue(adapters::Settings { file_roots: self.file_roots.clone() })
     }
+
+    pub fn place(&self) -> Result<bus::Place> {
+        let key = variable("WHARF_SECRET_KEY").map(|digits| digits.parse()).transpose().context("WHARF_SECRET_KEY")?;
+        Ok(bus::Place { folder: self.data_dir.clone(), url: self.database.clone(), key })
+    }
 }
 
-pub fn secret_key() -> Result<Option<bus::SecretKey>> {
-    variable("WHARF_SECRET_KEY").map(|digits| digits.parse()).transpose().context("WHARF_SECRET_KEY")
+impl Whereabouts {
+    pub fn load(self) -> Result<Config> {
+        let Whereabouts { config, data_dir, database } = self;
+        Config::load(Flags { config, data_dir, database, ..Default::default() })
+    }
 }
 
 fn variable(name: &str) -> Option<String> {

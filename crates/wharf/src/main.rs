@@ -43,6 +43,8 @@ enum Command {
     Backup(backup::Flags),
     /// Check a backup, and put it into a data folder that has no database.
     Restore(backup::Flags),
+    /// Move a stopped server's database from its data folder to an empty PostgreSQL database.
+    MigrateStore(config::Whereabouts),
     /// Validate an Application, and name the file and line of each problem.
     Check {
         /// A YAML file, or a folder that holds application.yaml.
@@ -84,10 +86,8 @@ enum Command {
     ResetPassword {
         #[arg(default_value = "admin")]
         user: String,
-        #[arg(long, env = "WHARF_CONFIG", value_name = "FILE")]
-        config: Option<PathBuf>,
-        #[arg(long, env = "WHARF_DATA_DIR", value_name = "DIR")]
-        data_dir: Option<PathBuf>,
+        #[command(flatten)]
+        server: config::Whereabouts,
     },
     /// Print the admin API's OpenAPI document.
     Openapi,
@@ -103,6 +103,7 @@ fn main() -> ExitCode {
         Command::Demo(flags) => on_runtime(demo::run(flags)),
         Command::Backup(flags) => on_runtime(backup::back_up(flags)),
         Command::Restore(flags) => on_runtime(backup::restore(flags)),
+        Command::MigrateStore(server) => on_runtime(backup::migrate_store(server)),
         Command::Check { path, config } => check::run(&path, config),
         Command::Apply { path, dry_run, server } => {
             on_runtime(async { remote::apply::run(&Client::new(&server)?, &path, dry_run).await })
@@ -112,9 +113,8 @@ fn main() -> ExitCode {
         }
         Command::Import(command) => import::run(command),
         Command::Runs { runs, server } => on_runtime(async { remote::runs::run(&Client::new(&server)?, *runs).await }),
-        Command::ResetPassword { user, config, data_dir } => on_runtime(async {
-            let config = config::Config::load(config::Flags { config, data_dir, ..Default::default() })?;
-            let records = bus::open_records(&config.data_dir, config::secret_key()?).await?;
+        Command::ResetPassword { user, server } => on_runtime(async {
+            let records = bus::open_records(server.load()?.place()?).await?;
             println!("The password of {user} is now {}", admin::reset_password(&records, &user).await?);
             Ok(())
         }),

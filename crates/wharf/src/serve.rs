@@ -34,15 +34,9 @@ impl Server {
     /// When it returns, the ports are listening.
     pub async fn start(config: &Config) -> Result<Server> {
         let sources = config.apply.iter().map(|path| Source::read(path, Unset::Refuse)).collect::<Result<Vec<_>>>()?;
-        let secret_key = crate::config::secret_key()?;
         let (catalogue, http_ports) = config.adapters();
-        let settings = Settings {
-            data_dir: config.data_dir.clone(),
-            secret_key,
-            catalogue,
-            limits: config.limits.clone(),
-            retention: config.retention,
-        };
+        let settings =
+            Settings { place: config.place()?, catalogue, limits: config.limits.clone(), retention: config.retention };
         let bus = Bus::open(settings).await?;
         let (admin, http) = (
             listen("admin", &config.admin_listen, config.admin_tls.as_ref()).await?,

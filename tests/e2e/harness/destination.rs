@@ -12,12 +12,13 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 type Answer = Arc<dyn Fn(&Exchange) -> Response + Send + Sync>;
 
 /// An HTTP server that records every request, and by default answers 200 `{}`.
+#[derive(Clone)]
 pub struct Destination {
     pub url: String,
     requests: Arc<Mutex<Vec<Exchange>>>,
     answer: Arc<Mutex<Answer>>,
     /// Bound but not listening, so that connections are refused and nobody else can take the port.
-    dormant: Mutex<Option<TcpSocket>>,
+    dormant: Arc<Mutex<Option<TcpSocket>>>,
 }
 
 impl Destination {
@@ -36,7 +37,7 @@ impl Destination {
             url,
             requests: Arc::default(),
             answer: Arc::new(Mutex::new(answer)),
-            dormant: Mutex::new(Some(socket)),
+            dormant: Arc::new(Mutex::new(Some(socket))),
         }
     }
 

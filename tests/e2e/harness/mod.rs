@@ -2,11 +2,15 @@
 
 mod destination;
 mod ports;
+mod postgres;
 mod wharf;
 
 pub use destination::Destination;
+pub use postgres::Database;
 pub use serde_json::{Value, json};
 pub use wharf::{BIN, PASSWORD, Wharf};
+
+pub const SECRET_KEY: &str = "abababababababababababababababababababababababababababababababab";
 
 use std::time::{Duration, Instant};
 

@@ -1,11 +1,11 @@
 use std::fs::File;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use reqwest::blocking::Client;
 
-use super::{Destination, Exchange, Value, eventually};
+use super::{Database, Destination, Exchange, SECRET_KEY, Value, eventually};
 
 pub const BIN: &str = env!("CARGO_BIN_EXE_wharf");
 const TOKEN: &str = "test-token";
@@ -35,6 +35,8 @@ static CLIENT: LazyLock<Client> = LazyLock::new(|| {
 pub struct Wharf {
     pub home: tempfile::TempDir,
     pub destination: Destination,
+    /// Without one, it runs on SQLite.
+    pub database: Option<Arc<Database>>,
     process: Mutex<Option<Child>>,
     /// The admin API's, and the HTTP ports'. They are new at each start.
     addresses: Mutex<[String; 2]>,
@@ -52,11 +54,20 @@ impl Wharf {
         wharf
     }
 
+    /// For a test of what only SQLite has.
+    pub fn serve_on_sqlite(yaml: &str, config: &str) -> Wharf {
+        let mut wharf = Wharf::prepare(yaml, config, Destination::up());
+        wharf.database = None;
+        wharf.launch(Command::new(BIN), &["--apply", "application.yaml"]);
+        wharf
+    }
+
     /// Writes `wharf.toml` and `application.yaml`, and starts nothing.
     pub fn prepare(yaml: &str, config: &str, destination: Destination) -> Wharf {
         let wharf = Wharf {
             home: tempfile::tempdir().unwrap(),
             destination,
+            database: Database::if_asked().map(Arc::new),
             process: Mutex::default(),
             addresses: Mutex::default(),
         };
@@ -83,6 +94,7 @@ impl Wharf {
             .current_dir(self.home.path())
             .env("WHARF_ADMIN_TOKEN", TOKEN)
             .env("WHARF_ADMIN_PASSWORD", PASSWORD)
+            .envs(self.database_variables())
             .stderr(log);
         *self.process.lock().unwrap() = Some(command.spawn().unwrap());
     }
@@ -128,6 +140,16 @@ impl Wharf {
 
     pub fn log(&self) -> String {
         std::fs::read_to_string(self.path("log")).unwrap_or_default()
+    }
+
+    /// All that is in the database, as text.
+    pub fn stored(&self) -> String {
+        let files = || std::fs::read_dir(self.path("wharf-data")).unwrap().map(|file| file.unwrap().path());
+        let bytes = self.database.as_ref().map_or_else(
+            || files().flat_map(|path| std::fs::read(path).unwrap()).collect(),
+            |database| database.dump(),
+        );
+        String::from_utf8_lossy(&bytes).into()
     }
 
     pub fn admin_url(&self, path: &str) -> String {
@@ -199,7 +221,8 @@ impl Wharf {
             .args(arguments)
             .current_dir(self.home.path())
             .env("WHARF_URL", self.admin_url(""))
-            .env("WHARF_TOKEN", TOKEN);
+            .env("WHARF_TOKEN", TOKEN)
+            .envs(self.database_variables());
         let output = command.env("NO_PROXY", "127.0.0.1").output().unwrap();
         (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
     }
@@ -251,6 +274,10 @@ impl Wharf {
     #[track_caller]
     pub fn reach(&self, ledger: &str) {
         eventually(&format!("the ledger to read {ledger}"), || (self.ledger() == ledger).then_some(()));
+    }
+
+    fn database_variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.database.iter().flat_map(|database| [("WHARF_DATABASE", &*database.url), ("WHARF_SECRET_KEY", SECRET_KEY)])
     }
 
     fn expand(&self, yaml: &str) -> String {

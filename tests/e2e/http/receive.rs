@@ -82,10 +82,7 @@ fn credentials_are_never_stored() {
     let secrets =
         ["authorization", "cookie", "proxy-authorization", "x-partner", "x-api-key"].map(|name| (name, "key-secret"));
     wharf.post_to("/in", &[&secrets[..], &[("x-other", "not-hidden")]].concat(), "{}").expect(202);
-    let stored = std::fs::read_dir(wharf.path("wharf-data"))
-        .unwrap()
-        .flat_map(|file| std::fs::read(file.unwrap().path()).unwrap());
-    let stored = String::from_utf8_lossy(&stored.collect::<Vec<_>>()).into_owned();
+    let stored = wharf.stored();
     assert!(stored.contains("not-hidden") && !stored.contains("key-secret"));
 }
 

@@ -1,8 +1,10 @@
 //! Checks that need other programs installed.
 
+mod cluster;
 mod encodings;
 mod full_disk;
 mod listeners;
 mod oidc;
+mod server;
 mod syncs;
 mod tls;

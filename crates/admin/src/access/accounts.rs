@@ -54,8 +54,14 @@ pub async fn ensure_administrator(records: &Records, password: Option<String>) -
     }
     let (chosen, made_up) = (password.is_some(), password.unwrap_or_else(|| credentials::random(12)));
     let user = User { password_hash: credentials::hash_password(&made_up).await, rights: Rights::administrator() };
-    records.put(FIRST_USER, user, None).await?;
-    Ok((!chosen).then_some(made_up))
+    // Another node may be starting at the same time.
+    let add = |stored: &mut Option<User>| {
+        let is_first = stored.is_none();
+        stored.get_or_insert(user);
+        is_first
+    };
+    let is_first = records.update(FIRST_USER, None, add).await?;
+    Ok((is_first && !chosen).then_some(made_up))
 }
 
 /// Gives a user a new password, and returns it.

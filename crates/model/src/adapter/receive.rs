@@ -25,7 +25,8 @@ pub trait Receiver: Send + Sync {
         vec![]
     }
 
-    /// Whether senders come to it. A listener also runs while its port is stopped, to tell them so.
+    /// Whether senders come to it. A listener also runs while its port is stopped, to tell them so, and on
+    /// every node. Any other receiver runs on one node at a time.
     fn listens(&self) -> bool {
         false
     }

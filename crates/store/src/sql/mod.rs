@@ -1,0 +1,205 @@
+//! The thin layer between our statements and the two databases.
+//!
+//! A statement is written once, with `?` for each value. A part between braces is repeated for each of many rows, in
+//! `VALUES {(?, ?)}` or `IN ({?})`. Text in a `/*pg … */` comment is for PostgreSQL alone.
+
+pub(crate) mod postgres;
+pub(crate) mod sqlite;
+mod values;
+
+pub(crate) use values::{Arg, Args, Row, Value, args, to_json};
+
+use std::sync::Arc;
+
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
+use sqlx::{Connection as _, SqlStr};
+
+use crate::{Error, Result};
+use postgres::{Lane, Line, Server};
+
+/// The connections for reading.
+#[derive(Clone)]
+pub(crate) enum Pool {
+    Sqlite(sqlx::SqlitePool),
+    Postgres(Arc<Server>),
+}
+
+/// The connection for writing.
+pub(crate) enum Connection {
+    Sqlite(sqlx::SqliteConnection),
+    Postgres(Line),
+}
+
+/// Dropping it rolls it back.
+pub(crate) struct Transaction<'a> {
+    inner: Inner<'a>,
+    pub lease: i64,
+}
+
+enum Inner<'a> {
+    Sqlite(sqlx::SqliteTransaction<'a>),
+    Postgres(postgres::Transaction<'a>),
+}
+
+impl Pool {
+    pub async fn fetch(&self, sql: &str, args: Args) -> Result<Vec<Row>> {
+        match self {
+            Pool::Sqlite(pool) => sqlite::fetch(pool, sql.into(), args).await,
+            Pool::Postgres(server) => {
+                server.fetch(Lane::Slow, postgres::statement(sql, args, Args::default(), 0)).await
+            }
+        }
+    }
+
+    /// For reads that must all see the same moment.
+    pub async fn snapshot(&self) -> Result<Transaction<'static>> {
+        match self {
+            Pool::Sqlite(pool) => Ok(Transaction { inner: Inner::Sqlite(pool.begin().await?), lease: 0 }),
+            Pool::Postgres(server) => server.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await,
+        }
+    }
+}
+
+impl Connection {
+    pub async fn begin(&mut self) -> Result<Transaction<'_>> {
+        let inner = match self {
+            Connection::Sqlite(connection) => Inner::Sqlite(connection.begin_with("BEGIN IMMEDIATE").await?),
+            Connection::Postgres(line) => Inner::Postgres(line.begin().await?),
+        };
+        Ok(Transaction { inner, lease: 0 })
+    }
+}
+
+impl<'a> Transaction<'a> {
+    /// Whether other nodes write at the same time.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.inner, Inner::Postgres(_))
+    }
+
+    /// Returns the number of rows changed.
+    pub async fn execute(&mut self, sql: &str, args: Args) -> Result<u64> {
+        match &mut self.inner {
+            Inner::Sqlite(open) => sqlite::execute(open, sql.into(), args).await,
+            Inner::Postgres(open) => open.execute(postgres::statement(sql, args, Args::default(), 0)).await,
+        }
+    }
+
+    pub async fn fetch(&mut self, sql: &str, args: Args) -> Result<Vec<Row>> {
+        match &mut self.inner {
+            Inner::Sqlite(open) => sqlite::fetch(&mut **open, sql.into(), args).await,
+            Inner::Postgres(open) => open.fetch(postgres::statement(sql, args, Args::default(), 0)).await,
+        }
+    }
+
+    /// Runs `template` for all of `rows` in as few statements as it can. `first` gives the values of any marks before
+    /// the braces, and there are none after them.
+    pub async fn execute_rows<T>(
+        &mut self,
+        template: &str,
+        first: impl Fn() -> Args,
+        rows: &[T],
+        bind: impl Fn(Args, &T) -> Args,
+    ) -> Result<u64> {
+        let mut changed = 0;
+        for chunk in rows.chunks(self.most_rows()) {
+            changed += match &mut self.inner {
+                Inner::Sqlite(open) => {
+                    let args = chunk.iter().fold(first(), &bind);
+                    sqlite::execute(open, sqlite::expand(template, chunk.len()), args).await?
+                }
+                Inner::Postgres(open) => {
+                    let values = chunk.iter().fold(Args::default(), &bind);
+                    open.execute(postgres::statement(template, first(), values, chunk.len())).await?
+                }
+            };
+        }
+        Ok(changed)
+    }
+
+    /// Like [`Transaction::execute_rows`], for a statement that returns rows.
+    pub async fn fetch_rows<T>(
+        &mut self,
+        template: &str,
+        first: impl Fn() -> Args,
+        rows: &[T],
+        bind: impl Fn(Args, &T) -> Args,
+    ) -> Result<Vec<Row>> {
+        let mut found = vec![];
+        for chunk in rows.chunks(self.most_rows()) {
+            found.extend(match &mut self.inner {
+                Inner::Sqlite(open) => {
+                    let args = chunk.iter().fold(first(), &bind);
+                    sqlite::fetch(&mut **open, sqlite::expand(template, chunk.len()), args).await?
+                }
+                Inner::Postgres(open) => {
+                    let values = chunk.iter().fold(Args::default(), &bind);
+                    open.fetch(postgres::statement(template, first(), values, chunk.len())).await?
+                }
+            });
+        }
+        Ok(found)
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        match self.inner {
+            Inner::Sqlite(open) => Ok(open.commit().await?),
+            Inner::Postgres(open) => open.commit().await,
+        }
+    }
+
+    /// Commits if the work went well. Otherwise it rolls back, which is cheaper than being dropped.
+    pub async fn end<T>(self, work: Result<T>) -> Result<T> {
+        match (work, self.inner) {
+            (Ok(done), inner) => Transaction { inner, lease: self.lease }.commit().await.map(|()| done),
+            (Err(error), Inner::Postgres(open)) => {
+                open.roll_back().await;
+                Err(error)
+            }
+            (Err(error), Inner::Sqlite(_)) => Err(error),
+        }
+    }
+
+    pub fn postgres(&mut self) -> Option<&mut postgres::Transaction<'a>> {
+        if let Inner::Postgres(open) = &mut self.inner { Some(open) } else { None }
+    }
+
+    fn most_rows(&self) -> usize {
+        if self.is_shared() { usize::MAX } else { sqlite::MOST_ROWS }
+    }
+}
+
+/// `files` are each migration's name and text, in order.
+fn migrator(files: &[(&'static str, &'static str)]) -> Migrator {
+    let migrations = files.iter().zip(1..).map(|((name, sql), version)| {
+        Migration::new(version, (*name).into(), MigrationType::Simple, SqlStr::from_static(sql), false)
+    });
+    Migrator::with_migrations(migrations.collect())
+}
+
+pub(crate) fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::Unavailable(format!("a stored row is damaged: {cause}"))
+}
+
+impl From<MigrateError> for Error {
+    fn from(error: MigrateError) -> Error {
+        Error::Setup(match error {
+            MigrateError::VersionMissing(_) => {
+                "the database was written by a newer Wharf than this one; upgrade this one".into()
+            }
+            other => format!("the database cannot be brought up to date: {other}"),
+        })
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Error {
+        let Some((cause, code)) = error.as_database_error().and_then(|cause| Some((cause, cause.code()?))) else {
+            return Error::Unavailable(error.to_string());
+        };
+        let kind = match cause.try_downcast_ref::<sqlx::sqlite::SqliteError>() {
+            Some(_) => sqlite::error_kind(&code),
+            None => postgres::error_kind(&code),
+        };
+        kind(cause.message().into())
+    }
+}
