@@ -6,14 +6,16 @@ export function BodyView({
   label,
   text,
   raw,
+  cut,
   maxHeight,
 }: {
   label: string;
   text: string;
   raw?: boolean;
+  cut?: boolean;
   maxHeight?: string;
 }) {
-  const shown = useMemo(() => (raw ? text : pretty(text)), [text, raw]);
+  const shown = useMemo(() => (raw ? text : pretty(text, cut)), [text, raw, cut]);
   return (
     <CodeEditor
       label={label}

@@ -20,3 +20,7 @@ test('what is not JSON is left alone', () => {
 test('deep nesting does not make the result grow by its square', () => {
   expect(pretty('<a>'.repeat(20_000)).length).toBeLessThan(20_000 * 100);
 });
+
+test('the start of a body is formatted, also if it ends inside a string', () => {
+  expect(pretty('{"a":[1,"b, c', true)).toBe('{\n  "a": [\n    1,\n    "b, c');
+});

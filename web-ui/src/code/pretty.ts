@@ -8,22 +8,22 @@ export function guessLanguage(text: string): Language {
   return first === '<' ? 'xml' : first === '{' || first === '[' ? 'json' : 'text';
 }
 
-/** Changes only white space. Values are never parsed, so numbers keep their digits. */
-export function pretty(text: string): string {
+/** Changes only white space. Values are never parsed, so numbers keep their digits. `cut` is for the start of a body. */
+export function pretty(text: string, cut = false): string {
   const language = guessLanguage(text);
-  return language === 'json' ? prettyJson(text) : language === 'xml' ? prettyXml(text) : text;
+  return language === 'json' ? prettyJson(text, cut) : language === 'xml' ? prettyXml(text) : text;
 }
 
 const newLine = (depth: number) => '\n' + '  '.repeat(Math.max(0, Math.min(depth, DEEPEST)));
 
-function prettyJson(text: string): string {
+function prettyJson(text: string, cut: boolean): string {
   try {
-    JSON.parse(text);
+    if (!cut) JSON.parse(text);
   } catch {
     return text;
   }
   let depth = 0;
-  return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}[\],:]|\s+/g, (token) => {
+  return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*(?:"|\\?$)|\{\s*\}|\[\s*\]|[{}[\],:]|\s+/g, (token) => {
     if (token === '{' || token === '[') return token + newLine(++depth);
     if (token === '}' || token === ']') return newLine(--depth) + token;
     if (token === ',') return token + newLine(depth);

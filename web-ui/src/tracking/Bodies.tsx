@@ -63,7 +63,7 @@ export function BodyAtStep({ run, step }: Props) {
                 Download it for the whole.
               </Notice>
             )}
-            <BodyView label="Body" text={body.text} raw={view === 'Raw' || body.cut} />
+            <BodyView label="Body" text={body.text} raw={view === 'Raw'} cut={body.cut} />
           </Stack>
         )
       }

@@ -1,5 +1,5 @@
 import { useQuery } from '@tanstack/react-query';
-import { api, data, type Api } from '../api/client';
+import { api, data } from '../api/client';
 import { Link, useNavigation, usePathParams, useQueryParams } from '../shell/navigation';
 import { counted } from '../ui/format';
 import { Loaded } from '../ui/Loaded';
@@ -7,7 +7,7 @@ import { Notice } from '../ui/Notice';
 import { Card, Page } from '../ui/Page';
 import { isHeld, Time } from '../ui/Status';
 import { RunPanel } from './RunPanel';
-import { Timeline } from './Timeline';
+import { idOf, Timeline } from './Timeline';
 
 const TRACKING = { to: '/tracking', label: 'Tracking' };
 
@@ -40,7 +40,7 @@ export function FlowPage() {
   const step = run.steps[Number(search.step)] ? Number(search.step) : run.steps.length - 1;
   return (
     <Page
-      title={titleOf(first)}
+      title={`${first.message_type ?? 'Flow'} ${idOf(first)}`.trim()}
       parent={TRACKING}
       about={
         <>
@@ -53,8 +53,13 @@ export function FlowPage() {
           <p>
             This flow is too large to show whole.{' '}
             <Link to="/tracking" search={{ flow_id: flow }}>
-              List all its runs.
+              List all its runs
             </Link>
+            , or{' '}
+            <Link to="/tracking" search={{ flow_id: flow, status: 'error,suspended' }}>
+              those that are held
+            </Link>
+            .
           </p>
         </Notice>
       )}
@@ -70,9 +75,4 @@ export function FlowPage() {
       </div>
     </Page>
   );
-}
-
-function titleOf({ message_type, promoted }: Api['Run']): string {
-  const id = Object.entries(promoted).find(([name]) => /id$/i.test(name))?.[1];
-  return [message_type ?? 'Flow', id].flat().join(' ').trim().slice(0, 80);
 }

@@ -5,6 +5,10 @@ import type { Api } from '../api/client';
 import { duration } from '../ui/format';
 import { RunStatus, STATUSES } from '../ui/Status';
 
+/** The promoted value that tells messages apart best, if there is one. */
+export const idOf = ({ promoted }: Api['Run']) =>
+  [Object.entries(promoted).find(([name]) => /id$/i.test(name))?.[1] ?? []].flat().join(' ').slice(0, 60);
+
 /** Beyond so many runs, only the chosen one shows its steps. */
 const MOST_OPEN = 12;
 const DEEPEST = 6;
@@ -35,6 +39,7 @@ export function Timeline({ runs, chosen, onChoose }: Props) {
               {run.depth > 0 && <CornerDownRight size={13} />}
               <strong className="clip">{run.port}</strong>
               <RunStatus status={run.status} />
+              {idOf(run) !== idOf(runs[0]!) && <code className="dim clip">{idOf(run)}</code>}
               <span className="span" data-tone={STATUSES[run.status].tone}>
                 <span style={{ left: `${Math.min(from, 95)}%`, width: `${to - from}%` }} />
               </span>

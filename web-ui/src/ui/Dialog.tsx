@@ -55,7 +55,8 @@ export function Dialog<T>({
           <Failure error={act.error} />
           <Group justify="end" gap={8} className="dialog-foot">
             <Button variant="default" onClick={onClose}>
-              Cancel
+              {/* What has begun goes on. */}
+              {act.isPending ? 'Close' : 'Cancel'}
             </Button>
             <Button type="submit" color={danger ? 'red' : undefined} loading={act.isPending} disabled={disabled}>
               {verb}
