@@ -12,8 +12,10 @@ import { ApplicationsPage } from './applications/ApplicationsPage';
 import { SettingsPage } from './applications/SettingsPage';
 import { ArtifactList } from './artifacts/ArtifactList';
 import { ArtifactPage } from './artifacts/ArtifactPage';
+import { BizTalkPage } from './biztalk/BizTalkPage';
 import { AlertsPage } from './dashboard/AlertsPage';
 import { Dashboard } from './dashboard/Dashboard';
+import { NodesPage } from './dashboard/NodesPage';
 import { SECTIONS } from './document/types';
 import { RevisionsPage } from './history/RevisionsPage';
 import { Crashed, NotFound, Shell } from './shell/Shell';
@@ -35,8 +37,10 @@ export const router = createRouter({
     page('/tracking/$flow', FlowPage),
     page('/alerts', AlertsPage),
     page('/applications', ApplicationsPage),
+    page('/applications/biztalk', BizTalkPage),
     page('/settings', SettingsPage),
     page('/revisions', RevisionsPage),
+    page('/nodes', NodesPage),
     page('/users', UsersPage),
     page('/tokens', TokensPage),
     page('/audit', AuditPage),

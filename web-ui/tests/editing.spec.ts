@@ -92,6 +92,7 @@ test('a port gets a service window, a rate limit and a backup adapter', async ({
   const inHours = (hours: number) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
   const [from, to] = [inHours(2), inHours(3)];
   await page.goto(`${server.url}/ports/Shop/Billing?tab=delivery`);
+  await expect(field(page, 'Tracking')).toHaveValue('As the Application: Enabled');
   await page.getByRole('switch', { name: 'Service window' }).check();
   await field(page, 'From').fill(from);
   await field(page, 'To').fill(to);

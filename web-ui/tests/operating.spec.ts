@@ -136,3 +136,18 @@ test('a body is only ever text, and one of 50 MB does not freeze the page', asyn
   await expect(dialog(page, 'Edit and resume')).toContainText('Only text of up to 1 MiB');
   await expect(button(dialog(page, 'Edit and resume'), 'Resume')).toBeDisabled();
 });
+
+test('the Nodes page shows the server, and leads to the ports that run only there', async ({ page, server }) => {
+  await server.api('PUT', '/applications/Shop/artifacts/ports/Inbox', {
+    type: 'receive',
+    adapter: { use: 'file', folder: 'inbox' },
+    adapter_message_type: 'Order',
+  });
+  await logIn(page, server);
+  await openPage(page, 'Nodes');
+  await expect(page.getByRole('main')).toContainText('One node, on its own SQLite database');
+  const node = page.getByRole('row', { name: /serves this page Up/ });
+  await expect(node.getByRole('link')).toHaveText(['Shop / Inbox']);
+  await node.getByRole('link').click();
+  await expect(field(page, 'Folder')).toHaveText('inbox');
+});

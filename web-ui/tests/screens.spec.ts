@@ -1,9 +1,9 @@
-// Visits every screen, empty and full, light and dark. With SCREENSHOTS=folder it also saves each at two widths.
+// Visits every screen, empty and full, and every dialog.
 
 import type { Page } from '@playwright/test';
-import axe from 'axe-core';
 import { SECTIONS } from '../src/document/types';
 import { button, choose, expect, field, logIn, openTab, SHOP, test } from './support';
+import { inspect } from './support/inspect';
 
 const PAGES = [
   '',
@@ -15,51 +15,12 @@ const PAGES = [
   'revisions',
   'settings',
   'applications',
+  'applications/biztalk',
+  'nodes',
   'users',
   'tokens',
   'audit',
 ];
-
-async function inspect(page: Page, name: string) {
-  await expect(page.getByRole('heading', { level: 1, includeHidden: true })).toBeAttached();
-  await expect(page.getByRole('status', { name: 'Loading' })).toHaveCount(0);
-  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axe.source);
-  for (const colorScheme of ['light', 'dark'] as const) {
-    await page.emulateMedia({ colorScheme });
-    await expect(page.locator('html')).toHaveAttribute('data-mantine-color-scheme', colorScheme);
-    const found = await page.evaluate(async (dark) => {
-      await Promise.allSettled(
-        document
-          .getAnimations()
-          .filter((one) => one instanceof CSSTransition)
-          .map((one) => one.finished),
-      );
-      // Only colours differ between the two.
-      const top = [...document.querySelectorAll('[role=dialog]')].at(-1) ?? document;
-      const { violations } = await (window as unknown as { axe: typeof axe }).axe.run(top, {
-        resultTypes: ['violations'],
-        ...(dark && { runOnly: ['color-contrast', 'link-in-text-block'] }),
-      });
-      const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
-      return serious.flatMap(({ id, nodes }) =>
-        nodes.map((node) => `${id}: ${node.html.slice(0, 200)} ${node.failureSummary}`),
-      );
-    }, colorScheme === 'dark');
-    expect.soft(found, `${name}, ${colorScheme}`).toEqual([]);
-    for (const [width, height] of process.env.SCREENSHOTS
-      ? ([
-          [1920, 1080],
-          [1280, 800],
-        ] as const)
-      : []) {
-      await page.setViewportSize({ width, height });
-      await page.waitForTimeout(150);
-      await page.screenshot({
-        path: `${process.env.SCREENSHOTS}/${width}-${colorScheme}/${name.replace(/\W+/g, '-')}.png`,
-      });
-    }
-  }
-}
 
 /** As a link would, which is much quicker than loading the page again. */
 async function visit(page: Page, address: string, prefix: string) {

@@ -93,7 +93,7 @@ test('every setting of the other artifacts, of each component and of the Applica
     }
     for (const { name, schema } of section === 'pipelines' ? catalogue.components : []) {
       await choose(field(page, 'Add a component'), labelOf(name));
-      await expectFields(page, [...labelsOf(resolve(schema)), 'Label', 'Message Type']);
+      await expectFields(page, [...labelsOf(resolve(schema)), 'Label', 'When', 'Message Type']);
       await page.getByLabel(`Remove ${labelOf(name)}`).click();
     }
     await page.getByRole('link', { name: 'Wharf' }).click();

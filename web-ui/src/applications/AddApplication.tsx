@@ -1,11 +1,11 @@
 import { Button, TextInput } from '@mantine/core';
-import { Plus, Upload } from 'lucide-react';
+import { PackageOpen, Plus, Upload } from 'lucide-react';
 import { useState } from 'react';
 import { applicationsQuery, useApplicationNames } from '../api/applications';
 import { api, cache, ifMatch } from '../api/client';
-import { useMay } from '../api/session';
+import { useCaller, useMay } from '../api/session';
 import { problemOfPathName } from '../artifacts/useArtifact';
-import { useNavigation } from '../shell/navigation';
+import { Link, useNavigation } from '../shell/navigation';
 import { Dialog } from '../ui/Dialog';
 import { ImportDialog } from './ImportDialog';
 
@@ -16,6 +16,11 @@ export function AddApplication() {
   const close = () => setAsking(undefined);
   return (
     <>
+      {useCaller().rights.administrator && (
+        <Button component={Link} to="/applications/biztalk" variant="default" leftSection={<PackageOpen size={15} />}>
+          Import from BizTalk
+        </Button>
+      )}
       <Button variant="default" leftSection={<Upload size={15} />} onClick={() => setAsking('import')}>
         Import
       </Button>

@@ -16,6 +16,7 @@ import { resolve } from '../forms/schema';
 import { useDraft } from '../forms/useDraft';
 import { useNavigation } from '../shell/navigation';
 import { announce, Dialog } from '../ui/Dialog';
+import { download } from '../ui/download';
 import { Loaded } from '../ui/Loaded';
 import { Card, Page } from '../ui/Page';
 import { ImportDialog } from './ImportDialog';
@@ -73,11 +74,6 @@ function Editor({ stored }: { stored: Stored }) {
 function AsFile({ document: application, mayImport }: { document: Application; mayImport: boolean }) {
   const [importing, setImporting] = useState(false);
   const text = writeApplicationFile(application);
-  const download = () => {
-    const href = URL.createObjectURL(new Blob([text], { type: 'application/yaml' }));
-    Object.assign(document.createElement('a'), { href, download: `${application.application}.yaml` }).click();
-    URL.revokeObjectURL(href);
-  };
   return (
     <Card
       title="As a file, without its secrets"
@@ -88,7 +84,12 @@ function AsFile({ document: application, mayImport }: { document: Application; m
               Import
             </Button>
           )}
-          <Button variant="default" h={28} leftSection={<Download size={14} />} onClick={download}>
+          <Button
+            variant="default"
+            h={28}
+            leftSection={<Download size={14} />}
+            onClick={() => download(`${application.application}.yaml`, text)}
+          >
             Export
           </Button>
         </Group>

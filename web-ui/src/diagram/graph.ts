@@ -56,9 +56,14 @@ function through(document: Application, leg: Leg | undefined, types: string[], i
     return universal ? [universal] : types.map((type) => target(leg?.map?.typed?.[type]) ?? type);
   };
   const piped = (types: string[]) =>
-    (document.pipelines?.[pipelineName(leg) ?? '']?.components ?? []).reduce((types, { message_type, rules }) => {
-      const classified = ((rules ?? []) as { message_type: string }[]).map((rule) => rule.message_type);
-      return [...(message_type ? [asText(message_type)] : types), ...classified];
-    }, types);
+    (document.pipelines?.[pipelineName(leg) ?? '']?.components ?? []).reduce(
+      (types, { message_type, rules, roots, when }) => {
+        const classified = ((rules ?? []) as { message_type: string }[]).map((rule) => rule.message_type);
+        const rooted = Object.values(roots ?? {}).map(asText);
+        const stated = message_type ? [asText(message_type)] : [];
+        return [...stated, ...(message_type && !when ? [] : types), ...classified, ...rooted];
+      },
+      types,
+    );
   return inbound ? mapped(piped(types)) : piped(mapped(types));
 }

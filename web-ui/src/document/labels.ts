@@ -25,6 +25,9 @@ const CAPITALS =
   /\b(url|http|https|xml|json|csv|txt|xsd|xslt|xlsx|api|hmac|pgp|mime|smime|sftp|ftp|smtp|imap|amqp|mqtt|sql|tls|starttls|ssh|html|uuid|id|soap|s3|sha\d+)\b/g;
 
 export function labelOf(key: string): string {
-  const words = key.replaceAll('_', ' ').replace(CAPITALS, (word) => word.toUpperCase());
+  const words = key
+    .replaceAll('_', ' ')
+    .replace(/\bapplication\b/, 'Application')
+    .replace(CAPITALS, (word) => word.toUpperCase());
   return Object.hasOwn(LABELS, key) ? LABELS[key]! : words.charAt(0).toUpperCase() + words.slice(1);
 }

@@ -38,14 +38,18 @@ export function EntriesField({ keysIn, valuesIn, ordered, ...props }: Props) {
         const rename = (to: string) => write(entries.with(at, [to, value]));
         const field = { path: [...path, key], schema, label: `${row} value`, bare: true };
         return (
-          <div className="entry" key={at} data-even={(keysIn && valuesIn) || undefined}>
+          <div className="entry" key={at} data-even={valuesIn}>
             {keysIn ? (
               <ArtifactSelect aria-label={`${row} name`} section={keysIn} value={key} taken={taken} onChange={rename} />
             ) : (
               <KeyInput {...field} label={`${row} name`} name={key} taken={taken} onChange={rename} />
             )}
             {valuesIn ? (
-              <ReferenceField {...field} section={valuesIn} preset={key ? { source: key } : undefined} />
+              <ReferenceField
+                {...field}
+                section={valuesIn}
+                preset={key && valuesIn === 'maps' ? { source: key } : undefined}
+              />
             ) : (
               <Field {...field} />
             )}

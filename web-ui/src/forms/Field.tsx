@@ -22,6 +22,8 @@ const REFERENCES: Record<string, Section> = {
   ca: 'authentications',
   client_certificate: 'authentications',
   schema: 'schemas',
+  header_schema: 'schemas',
+  trailer_schema: 'schemas',
   sign: 'authentications',
   sign_with: 'authentications',
   encrypt: 'authentications',
@@ -49,7 +51,8 @@ export function Field(props: FieldProps) {
       </LongForm>
     );
   if (tagOf(schema) || schema.properties) return <ObjectField {...props} />;
-  if (types[0] === 'object') return <EntriesField {...props} />;
+  if (types[0] === 'object')
+    return <EntriesField {...props} valuesIn={key === 'roots' ? 'message_types' : undefined} />;
   if (types[0] === 'array')
     return isScalar(schema.items ?? {}) && !linesOf(path) ? <TagsField {...props} /> : <ListField {...props} />;
   if (types[0] === 'boolean') return <BooleanField {...props} />;

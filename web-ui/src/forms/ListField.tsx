@@ -21,6 +21,7 @@ export function TagsField(props: FieldProps) {
   const { form, items, write } = useItems(props);
   const { items: each = {}, default: standard } = props.schema;
   const suggestions: Record<string, string[]> = { ports: namesIn(form.document, 'ports'), methods: SUGGESTED_METHODS };
+  const offered = choicesOf(each)?.map((choice) => choice.value) ?? suggestions[String(props.path.at(-1))];
   const whenEmpty = [standard ?? []].flat(1).map(asText).join(', ');
   return (
     <TagsInput
@@ -28,8 +29,12 @@ export function TagsField(props: FieldProps) {
       readOnly={form.readOnly}
       value={items.map(asText)}
       splitChars={[]}
-      placeholder={items.length > 0 ? undefined : whenEmpty || (form.readOnly ? 'None' : 'Type and press Enter')}
-      data={choicesOf(each)?.map((choice) => choice.value) ?? suggestions[String(props.path.at(-1))]}
+      placeholder={
+        items.length > 0
+          ? undefined
+          : whenEmpty || (form.readOnly ? 'None' : offered ? 'Choose one or more' : 'Type and press Enter')
+      }
+      data={offered}
       onChange={(texts) => write(typesOf(each)[0] === 'string' ? texts : texts.map(asNumber))}
     />
   );

@@ -53,7 +53,7 @@ export function ArtifactSelect({ section, preset, value, onChange, optional, tak
         {...labels}
         readOnly={form.readOnly}
         searchable={names.length > 8}
-        placeholder={optional ? 'None' : `Choose ${names.length > 0 ? 'the' : 'or make a'} ${noun}`}
+        placeholder={optional ? 'None' : labels.label ? 'Choose or make one' : `Choose the ${noun}`}
         value={value || null}
         data={[
           ...(optional && value ? [{ value: '', label: 'None' }] : []),

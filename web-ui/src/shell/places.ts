@@ -5,6 +5,7 @@ import {
   GitCommitVertical,
   LayoutDashboard,
   ScrollText,
+  Server,
   Settings,
   Ticket,
   Users,
@@ -42,6 +43,7 @@ export function usePlaces(): Record<string, Place[]> {
     ],
     Server: [
       { to: '/applications', label: 'Applications', icon: Boxes },
+      { to: '/nodes', label: 'Nodes', icon: Server },
       ...(useCaller().rights.administrator ? access : []),
     ],
   };

@@ -44,8 +44,8 @@ function BulkDialog({ verb, filter, onClose }: { verb: Verb; filter: Search; onC
   const label = verb === 'resume' ? 'Resume' : 'Terminate';
   const effect =
     verb === 'resume'
-      ? 'will start again where they failed, with today’s configuration.'
-      : 'will be given up. Their messages will never be delivered.';
+      ? 'will start again at the step that failed, with today’s configuration.'
+      : 'will be given up, and never delivered.';
   return (
     <Dialog
       title={`${label} these runs?`}

@@ -59,7 +59,7 @@ export function Causes({ live }: { live: boolean }) {
                   title: 'Cause',
                   fit: 'rest',
                   cell: (one) => (
-                    <p style={{ whiteSpace: 'normal', padding: '8px 0' }}>
+                    <p className="wrapped">
                       <Prose text={one.cause} />
                     </p>
                   ),

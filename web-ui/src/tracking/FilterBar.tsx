@@ -18,7 +18,10 @@ export function FilterBar() {
     [...new Set(documents.flatMap((document) => namesIn(document, section)))].map((value) => ({ value, label: value }));
   const select = (key: string, label: string, options: { value: string; label: string }[], width = 150) => {
     const value = search[key];
-    const other = value && !options.some((option) => option.value === value) ? [{ value, label: value === 'error,suspended' ? 'Held' : value.replace(',', ', ') }] : [];
+    const other =
+      value && !options.some((option) => option.value === value)
+        ? [{ value, label: value === 'error,suspended' ? 'Held' : value.replace(',', ', ') }]
+        : [];
     return (
       <Select
         aria-label={label}

@@ -71,7 +71,7 @@ pub struct Application {
     pub send_port_groups: IndexMap<Name, SendPortGroup>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Tracking {
     /// Nothing.
