@@ -31,7 +31,7 @@ export function BizTalkPage() {
     <FileButton
       key={upload.submittedAt}
       multiple
-      inputProps={{ webkitdirectory: '', 'aria-label': 'BizTalk folder' } as object}
+      inputProps={{ webkitdirectory: '', 'aria-label': 'BizTalk folder' }}
       onChange={(files) => files.length > 0 && upload.mutate(files)}
     >
       {(props) => (

@@ -14,6 +14,7 @@ import { PluginField } from './PluginField';
 import { ReferenceField } from './ReferenceField';
 import { BooleanField, ChoiceField, CodeField, linesOf, PlainField, SecretField, TemplateField } from './scalars';
 import { choicesOf, longFormOf, tagOf, typesOf, type Schema } from './schema';
+import { TimeOfDay, TimeZone } from './times';
 
 /** Settings that name an artifact, in the document and in any adapter or component. */
 const REFERENCES: Record<string, Section> = {
@@ -50,6 +51,7 @@ export function Field(props: FieldProps) {
         <InlineFields {...props} schema={long} />
       </LongForm>
     );
+  if (props.bare && schema.name === 'Parameter') return <InlineFields {...props} />;
   if (tagOf(schema) || schema.properties) return <ObjectField {...props} />;
   if (types[0] === 'object')
     return <EntriesField {...props} valuesIn={key === 'roots' ? 'message_types' : undefined} />;
@@ -58,6 +60,8 @@ export function Field(props: FieldProps) {
   if (types[0] === 'boolean') return <BooleanField {...props} />;
   if (types.length === 0) return <AnyField {...props} />;
   if (Object.hasOwn(REFERENCES, key)) return <ReferenceField {...props} section={REFERENCES[key]!} />;
+  if (key === 'time_zone') return <TimeZone {...props} />;
+  if (path.at(-2) === 'daily_window') return <TimeOfDay {...props} />;
   if (key === 'code') return <CodeField {...props} language="javascript" />;
   return PROSE.includes(key) ? <PlainField {...props} /> : <TemplateField {...props} />;
 }
@@ -138,7 +142,13 @@ function InlineFields({ path, schema, label, ...rest }: FieldProps) {
         at === 0 ? (
           <Field key={key} {...rest} path={[...path, key]} schema={one} label={label} />
         ) : (
-          <Field key={key} path={[...path, key]} schema={{ ...one, description: undefined }} label={labelOf(key)} />
+          <Field
+            key={key}
+            path={[...path, key]}
+            schema={{ ...one, description: '' }}
+            label={labelOf(key)}
+            unlabelled={!!choicesOf(one)}
+          />
         ),
       )}
     </div>

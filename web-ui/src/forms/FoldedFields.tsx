@@ -6,8 +6,14 @@ import { Fields } from './Field';
 import { useForm } from './form';
 import type { Schema } from './schema';
 
-/** Optional, and still the first thing that anyone asks of a connection. */
-const NEVER_FOLDED = ['authentication', 'anonymous'];
+/** Optional, and still what most uses of an adapter need. */
+const NEVER_FOLDED = [
+  ...['host', 'port', 'encryption', 'endpoint', 'authentication', 'anonymous'],
+  ...['folder', 'pattern', 'file_name', 'time_zone', 'take', 'text', 'attachments', 'exchange', 'routing_key', 'key'],
+  ...['statement', 'parameters', 'watermark', 'after'],
+];
+/** Every connection has these, so they say least about an adapter. */
+const LAST = ['timeout', 'ca', 'client_certificate'];
 
 interface Props {
   path: Path;
@@ -25,7 +31,7 @@ export function FoldedFields({ path, schema, except = [], leading }: Props) {
   const [inUse] = useState(() => keys.filter((key) => form.get([...path, key]) !== undefined));
   const [opened, setOpened] = useState(false);
   const shown = [...keys.slice(0, leading), ...(schema.required ?? []), ...NEVER_FOLDED, ...inUse];
-  const folded = keys.filter((key) => !shown.includes(key));
+  const folded = keys.filter((key) => !shown.includes(key)).sort((a, b) => LAST.indexOf(a) - LAST.indexOf(b));
   if (folded.length < 2) return <Fields path={path} schema={schema} except={except} />;
   const troubled = folded.some((key) => form.problems([...path, key], true).length > 0);
   return (

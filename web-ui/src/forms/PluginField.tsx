@@ -40,6 +40,8 @@ export function PluginField({ path, schema: own, label, required, kinds, hidden 
         value={use || null}
         leftSection={use && <AdapterIcon name={use} />}
         maxDropdownHeight={380}
+        searchable={kinds.length > 8}
+        selectFirstOptionOnChange
         renderOption={({ option }) => (
           <>
             {option.value && <AdapterIcon name={option.value} />}

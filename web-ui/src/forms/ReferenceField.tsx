@@ -1,11 +1,13 @@
 import { Select, type SelectProps as MantineProps } from '@mantine/core';
 import { useState } from 'react';
+import { useCatalogue } from '../api/applications';
 import { KINDS } from '../artifacts/kinds';
 import { NewArtifactDialog } from '../artifacts/NewArtifactDialog';
 import { asText } from '../document/json';
 import { namesIn, type JsonObject, type Section } from '../document/types';
 import { useForm } from './form';
 import { useLabels, type FieldProps } from './Labelled';
+import { sectionSchema } from './schema';
 
 /** No artifact has a slash in its name. */
 const NEW = '/new';
@@ -18,12 +20,16 @@ interface Props {
 
 export function ReferenceField({ section, preset, ...props }: FieldProps & Props) {
   const form = useForm();
-  const { path, required, bare } = props;
+  const { path, required, bare, schema } = props;
+  // The help names the type that fits, as in "A `basic` authentication to log in with".
+  const types = sectionSchema(useCatalogue(), section).oneOf?.map((one) => one.properties?.type?.const);
+  const type = schema.description?.split('`').find((word) => types?.includes(word));
   return (
     <ArtifactSelect
       {...useLabels(props)}
+      narrow={section === 'authentications'}
       section={section}
-      preset={preset}
+      preset={type ? { type } : preset}
       optional={!required && !bare}
       value={asText(form.get(path))}
       onChange={(name) => form.set(path, name || undefined)}
@@ -36,11 +42,21 @@ interface SelectProps
   value: string;
   onChange: (name: string) => void;
   optional?: boolean;
+  narrow?: boolean;
   taken?: string[];
 }
 
 /** Chooses an artifact, or makes one without leaving the form. */
-export function ArtifactSelect({ section, preset, value, onChange, optional, taken = [], ...labels }: SelectProps) {
+export function ArtifactSelect({
+  section,
+  preset,
+  value,
+  onChange,
+  optional,
+  narrow,
+  taken = [],
+  ...labels
+}: SelectProps) {
   const form = useForm();
   const [making, setMaking] = useState(false);
   const names = [...new Set([...namesIn(form.document, section), value])].filter(
@@ -51,6 +67,7 @@ export function ArtifactSelect({ section, preset, value, onChange, optional, tak
     <>
       <Select
         {...labels}
+        wrapperProps={{ 'data-narrow': narrow || undefined }}
         readOnly={form.readOnly}
         searchable={names.length > 8}
         placeholder={optional ? 'None' : labels.label ? 'Choose or make one' : `Choose the ${noun}`}

@@ -13,8 +13,32 @@ import { Option } from './Option';
 import { choicesOf, typesOf } from './schema';
 
 const EXPRESSIONS = ['subscription', 'response_subscription', 'when', 'retry_when'];
+const SHORT = [
+  'host',
+  'database',
+  'bucket',
+  'region',
+  'exchange',
+  'routing_key',
+  'method',
+  'cron',
+  'container',
+  'column',
+  'start_date',
+  'end_date',
+];
 const PEM = ['certificate', 'private_key', 'public_key'];
-const LINES: Record<string, number> = { statement: 4, statements: 2, query: 4, after: 2, text: 4, html: 4 };
+const LINES: Record<string, number> = {
+  statement: 4,
+  statements: 2,
+  query: 4,
+  after: 2,
+  text: 4,
+  html: 4,
+  template: 4,
+  content: 2,
+  host_key: 2,
+};
 
 /** The height of a setting that is more than one line, or of each item of such a list. */
 export function linesOf(path: Path): number | undefined {
@@ -60,7 +84,7 @@ export function TemplateField(props: FieldProps) {
       {...labels}
       id={id}
       labelElement="div"
-      data-narrow={isNumber || schema.name === 'Period' || undefined}
+      data-narrow={isNumber || schema.name === 'Period' || SHORT.includes(key) || undefined}
     >
       <CodeEditor
         label={label}
@@ -143,6 +167,7 @@ export function ChoiceField(props: FieldProps & { onChoose?: (value: string) => 
       {...labels}
       wrapperProps={{ 'data-narrow': true }}
       readOnly={form.readOnly}
+      placeholder="Choose"
       value={value || (optional ? '' : null)}
       description={!bare && about && <Prose text={about} />}
       maxDropdownHeight={340}

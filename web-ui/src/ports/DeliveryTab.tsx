@@ -1,12 +1,12 @@
-import { Autocomplete, TextInput } from '@mantine/core';
 import { useCatalogue } from '../api/applications';
 import { asText, getIn } from '../document/json';
 import { labelOf } from '../document/labels';
 import { Fields, ObjectField } from '../forms/Field';
 import { useForm } from '../forms/form';
-import { Section, useLabels, type FieldProps } from '../forms/Labelled';
+import { Section, type FieldProps } from '../forms/Labelled';
 import { ChoiceField } from '../forms/scalars';
 import { resolve, type Schema } from '../forms/schema';
+import { TimeOfDay, TimeZone } from '../forms/times';
 
 const GROUPS = {
   'When a send fails': ['retry', 'backup_adapter'],
@@ -88,37 +88,5 @@ function ServiceWindow(props: FieldProps) {
         <TimeZone {...part('time_zone')} />
       </div>
     </ObjectField>
-  );
-}
-
-function TimeOfDay(props: FieldProps) {
-  const form = useForm();
-  const text = asText(form.get(props.path));
-  return (
-    <TextInput
-      {...useLabels(props)}
-      // A time input would show nothing of a constant, or of `8:00`.
-      type={/^(([01]\d|2[0-3]):\d\d(:\d\d)?)?$/.test(text) ? 'time' : 'text'}
-      wrapperProps={{ 'data-narrow': true }}
-      readOnly={form.readOnly}
-      value={text}
-      onChange={(event) => form.set(props.path, event.target.value)}
-    />
-  );
-}
-
-function TimeZone(props: FieldProps) {
-  const form = useForm();
-  return (
-    <Autocomplete
-      {...useLabels(props)}
-      wrapperProps={{ 'data-narrow': true }}
-      placeholder="UTC"
-      limit={30}
-      data={Intl.supportedValuesOf('timeZone')}
-      readOnly={form.readOnly}
-      value={asText(form.get(props.path))}
-      onChange={(zone) => form.set(props.path, zone || undefined)}
-    />
   );
 }
