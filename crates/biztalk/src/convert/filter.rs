@@ -121,6 +121,9 @@ impl Builder<'_> {
         match (family, name, operator) {
             ("ErrorReport", "ErrorType", _) => Ok(holds("FailedMessage", operator, value).to_string()),
             ("ErrorReport", "FailureCode" | "FailureCategory" | "Description", EXISTS) => Ok("true".into()),
+            ("ErrorReport", "FailureCode" | "FailureCategory" | "Description", _) => Err(
+                "but failures have no such codes here. Ask for `Error.Stage`, `Error.StatusCode` or `Error.Message`.",
+            ),
             ("BTS" | "ErrorReport", "MessageType", "==" | "!=" | EXISTS) => {
                 let token = if family == "BTS" { "{{Message.MessageType}}" } else { "{{Error.MessageType}}" };
                 let is_typed = format!("{token} != {}", quoted(self.plain_type(UNTYPED)));

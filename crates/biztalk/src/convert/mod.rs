@@ -44,6 +44,8 @@ struct Builder<'a> {
     /// The orchestration that each port or group is bound to.
     bound: HashMap<(&'a str, &'a str), &'a str>,
     routes_failures: bool,
+    /// Whether some port publishes messages with no type of their own.
+    publishes_untyped: bool,
     /// The last part of the name of each property that a filter reads.
     filtered: HashSet<String>,
     /// For a promotion that a message can inherit from what it was made of, the variable that carries it.
@@ -80,6 +82,7 @@ pub fn convert(
         endpoints: vec![],
         bound: HashMap::new(),
         routes_failures: false,
+        publishes_untyped: false,
         filtered: HashSet::new(),
         inherited: IndexMap::new(),
         shared: HashMap::new(),

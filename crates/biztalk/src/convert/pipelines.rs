@@ -10,7 +10,7 @@ use super::{Builder, given};
 use crate::names::{label, quoted, short, word};
 use crate::report::Notes;
 use crate::sources::Component;
-use crate::xml::{self, Element};
+use crate::xml::{self, Element, root_name};
 
 /// A component is repeated for each type only up to this many.
 const MOST_TYPES: usize = 100;
@@ -54,31 +54,33 @@ impl Builder<'_> {
     /// The pipeline that a port names, with the settings in its `data`.
     pub fn pipeline(&mut self, reference: Element, data: &str, notes: &mut Notes) -> Converted {
         let (name, mut from) = (reference.attribute("Name"), self.plan.file);
-        let mut components =
-            match name.strip_prefix("Microsoft.BizTalk.DefaultPipelines.").or(name.is_empty().then_some("")) {
-                Some("XMLReceive") => {
-                    vec![Component { name: "Microsoft.BizTalk.Component.XmlDasmComp".into(), ..Component::default() }]
-                }
-                Some("XMLTransmit") => {
-                    vec![Component { name: "Microsoft.BizTalk.Component.XmlAsmComp".into(), ..Component::default() }]
-                }
-                Some(_) => vec![],
-                None if let Some(position) = self.sources.pipelines.find(name, from) => {
-                    from = &self.sources.pipelines.all[position].file;
-                    self.sources.pipelines.all[position].content.clone()
-                }
-                None => {
-                    notes.block(match name.starts_with("Microsoft.") {
-                        true => {
-                            format!("The pipeline {name} has no counterpart. Put one together from Wharf's components.")
-                        }
-                        false => format!(
-                            "The pipeline {name} is not among the files. Add its .btp and project, and import again."
-                        ),
-                    });
-                    vec![]
-                }
-            };
+        let stock = Some(name.trim_start_matches("Microsoft.BizTalk.DefaultPipelines."));
+        let stock =
+            stock.filter(|it| ["", "XMLReceive", "XMLTransmit", "PassThruReceive", "PassThruTransmit"].contains(it));
+        let mut components = match stock {
+            Some("XMLReceive") => {
+                vec![Component { name: "Microsoft.BizTalk.Component.XmlDasmComp".into(), ..Component::default() }]
+            }
+            Some("XMLTransmit") => {
+                vec![Component { name: "Microsoft.BizTalk.Component.XmlAsmComp".into(), ..Component::default() }]
+            }
+            Some(_) => vec![],
+            None if let Some(position) = self.sources.pipelines.find(name, from) => {
+                from = &self.sources.pipelines.all[position].file;
+                self.sources.pipelines.all[position].content.clone()
+            }
+            None => {
+                notes.block(match name.starts_with("Microsoft.") {
+                    true => {
+                        format!("The pipeline {name} has no counterpart. Put one together from Wharf's components.")
+                    }
+                    false => format!(
+                        "The pipeline {name} is not among the files. Add its .btp and project, and import again."
+                    ),
+                });
+                vec![]
+            }
+        };
         match given(data).map(xml::parse) {
             Some(Ok(data)) => apply_settings(Element::of(&data), &mut components),
             Some(Err(cause)) => notes.block(format!("Its pipeline settings cannot be read. {cause}")),
@@ -109,8 +111,9 @@ impl Builder<'_> {
                 "XmlValidator" => self.validate(component.get("DocumentSpecName"), from, &mut out, notes),
                 "JsonDecoder" => {
                     let [root, namespace] = ["RootNode", "RootNodeNamespace"].map(|name| given(component.get(name)));
-                    notes.differ("Its JSON decoder puts every element in the root's namespace, where BizTalk followed the schema.");
-                    out.components.push(json!({ "use": "json_to_xml", "root": root, "namespace": namespace }));
+                    let known = self.types.by_root.get(&root_name(namespace.unwrap_or(""), root.unwrap_or("")));
+                    let unqualified = namespace.map(|_| !known.is_some_and(|known| known.is_qualified));
+                    out.components.push(json!({ "use": "json_to_xml", "root": root, "namespace": namespace, "unqualified": unqualified }));
                 }
                 "JsonEncoder" => self.encode_json(component, &mut out, notes),
                 "PartyRes" => notes.differ("Parties are not resolved."),

@@ -282,6 +282,7 @@ impl<'a> Builder<'a> {
                 notes.block(format!("The map {full_name} is not ready: see its line in the report."));
             }
         }
+        self.publishes_untyped |= inbound && !pipeline.classifies && endpoint.receives();
         if inbound && !typed.is_empty() && !pipeline.classifies {
             notes.differ(
                 "Its pipeline gives messages no type, so its maps do not apply. Add `classify` if they should.",
@@ -326,6 +327,10 @@ impl<'a> Builder<'a> {
             }
             (None, false) => notes.block("It has no filter and is in no group. Give it a `subscription`."),
             (None, true) => {}
+        }
+        let asks_for_type = subscription.as_ref().is_some_and(|it| it.contains("{{Message.MessageType}} =="));
+        if self.publishes_untyped && !asks_for_type && !endpoint.port.all("Transforms/Transform").is_empty() {
+            notes.differ("What came through a pass-through pipeline has no type, and is sent without its maps. Add `classify` there if they should apply.");
         }
         self.lines[&key].notes = notes;
         let Some(written) = self.sections["ports"][&endpoint.name].as_object_mut() else { return };

@@ -33,6 +33,8 @@ pub struct Types {
 pub struct Type {
     pub name: String,
     pub schema: Option<String>,
+    /// Whether the elements below the root are in its namespace too.
+    pub is_qualified: bool,
     /// In an envelope: the path to the parent of its messages.
     pub body: Option<String>,
     /// The name and path of each promotion.
@@ -93,7 +95,10 @@ impl Builder<'_> {
     fn add_root(&mut self, root: &Root, source: &Artifact<Schema>, schema: &str, notes: &mut Notes) {
         let key = root_name(&source.content.namespace, &root.name);
         if let Some(other) = self.types.by_root.get(&key).and_then(|known| known.schema.as_ref()) {
-            return notes.differ(format!("{key} is also a root of {other}, whose promotions apply."));
+            if !root.promotions.is_empty() || root.body.is_some() {
+                notes.differ(format!("{key} is also a root of {other}, whose annotations apply."));
+            }
+            return;
         }
         let promotions: Vec<_> = (root.promotions.iter())
             .map(|it| (self.property(&it.property, &it.location, &source.file), it.path.clone()))
@@ -110,7 +115,16 @@ impl Builder<'_> {
         if source.content.roots.len() <= 5 {
             notes.remark(format!("{key} is the Message Type {name}."));
         }
-        self.types.by_root.insert(key, Type { name, schema: Some(schema.into()), body: root.body.clone(), promotions });
+        self.types.by_root.insert(
+            key,
+            Type {
+                name,
+                schema: Some(schema.into()),
+                is_qualified: source.content.is_qualified,
+                body: root.body.clone(),
+                promotions,
+            },
+        );
     }
 
     /// The name of the promotion for a property, which is the same on every type.

@@ -5,6 +5,7 @@ use crate::xml::{self, Element, is_true};
 pub struct Schema {
     pub code: String,
     pub namespace: String,
+    pub is_qualified: bool,
     pub roots: Vec<Root>,
     /// In a property schema: the name and XSD type of each property.
     pub properties: Vec<(String, String)>,
@@ -65,6 +66,7 @@ impl Schema {
         let locations = schema.children().map(|directive| directive.attribute("schemaLocation"));
         Ok(Schema {
             namespace: schema.attribute("targetNamespace").into(),
+            is_qualified: schema.attribute("elementFormDefault") == "qualified",
             roots: elements.iter().copied().filter(is_root).map(root_of).collect(),
             properties: elements.iter().filter(|_| holds_properties).map(property).collect(),
             references: locations.filter(|location| !location.is_empty()).map(Into::into).collect(),

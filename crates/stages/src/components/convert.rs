@@ -34,6 +34,9 @@ pub(super) struct JsonToXml {
     root: Option<String>,
     /// The namespace of every element.
     namespace: Option<String>,
+    /// Put only the root element in the `namespace`, as an XSD has it unless it says `elementFormDefault="qualified"`.
+    #[serde(default)]
+    unqualified: bool,
 }
 
 pub(super) fn xml_to_json(config: XmlToJson, setup: &Setup) -> Option<Component> {
@@ -56,8 +59,15 @@ pub(super) fn json_to_xml(config: JsonToXml, setup: &Setup) -> Option<Component>
     config.root.iter().for_each(|name| check_element_name(name, &setup.at("root")));
     Some(Component::new(move |view| {
         let text = xml::from_json(&view.tree_as(Syntax::Json)?, config.root.as_deref(), config.namespace.as_deref())?;
-        Ok(Emitted::text(Format::Xml, text))
+        let is_prefixed = config.unqualified && config.namespace.as_ref().is_some_and(|it| !it.is_empty());
+        Ok(Emitted::text(Format::Xml, if is_prefixed { with_prefixed_root(text) } else { text }))
     }))
+}
+
+/// Makes the default namespace, which only the root declares, that of a prefix.
+fn with_prefixed_root(mut xml: String) -> String {
+    xml.insert_str(xml.rfind("</").map_or(0, |at| at + 2), "ns0:");
+    xml.replacen('<', "<ns0:", 1).replacen(" xmlns=", " xmlns:ns0=", 1)
 }
 
 pub(super) fn check_element_name(name: &str, setup: &Setup) {

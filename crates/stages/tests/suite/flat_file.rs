@@ -79,6 +79,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
     let utf16: Vec<u8> = "\u{feff}Zoë;<&;1\r\n;y;".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let saved = [
         "Zoë;<&;1\n;y;",
+        "Zoë;<&;1\n;;\n;y;\n;;\n",
         "\u{feff}Zoë;<&;1\r;y;\r",
         "\r\nZoë ;<&;1\r\n \r\n\r\n;y;\r\n\r\n\u{1a}",
         "Zoë;<&;1\r\n;y;\n",

@@ -93,3 +93,9 @@ fn other_envelopes_are_a_template_and_a_path() {
     unwrap.fails("{}", "finds 0 values");
     assert_contains(&pipeline_problems("{ use: envelope }", ""), "needs a `format` or a `template`");
 }
+
+#[test]
+fn only_the_root_is_in_the_namespace_if_the_rest_is_unqualified() {
+    let app = pipeline("Json", "{ use: json_to_xml, root: R, namespace: 'urn:r', unqualified: true }", "");
+    assert_eq!(app.one(r#"{"a":"</"}"#), r#"<ns0:R xmlns:ns0="urn:r"><a>&lt;/</a></ns0:R>"#);
+}

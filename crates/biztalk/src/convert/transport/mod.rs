@@ -73,6 +73,8 @@ impl<'a> Builder<'a> {
             "msmq" | "netmsmq" | "mqsc" | "mqseries" => {
                 Err("There is no adapter for that queue. Use `amqp` or `amqp10`.")
             }
+            "null" | "nulladapter" => Err("Make it a port of the type `null`."),
+            "schedule" | "scheduledtask" => Err("Use the `schedule` adapter."),
             "pop3" => Err("Use the `imap` adapter."),
             _ => Err("It has no counterpart. Choose one of Wharf's adapters."),
         };

@@ -132,6 +132,13 @@ impl Record {
         self.delimiter.as_ref().is_some_and(|delimiter| delimiter.line_break == Some(0))
     }
 
+    /// What parts the fields, if this is lines of one record with no tag.
+    fn table_delimiter(&self) -> Option<u8> {
+        let [Item { shape: Shape::Record(row), .. }] = &self.items[..] else { return None };
+        let [only] = row.delimiter.as_ref()?.text.as_bytes() else { return None };
+        (self.has_lines() && row.tag.is_empty()).then_some(*only)
+    }
+
     /// This record and all those in it.
     fn any(&self, test: &dyn Fn(&Record) -> bool) -> bool {
         fn among(items: &[Item], test: &dyn Fn(&Record) -> bool) -> bool {

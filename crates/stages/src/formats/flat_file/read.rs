@@ -41,6 +41,8 @@ struct Reader<'a> {
     layout: &'a Layout,
     ruler: Ruler,
     exact: bool,
+    /// In the body of a plain table, its delimiter: a spreadsheet saves an empty row as a line of those.
+    filler: Option<u8>,
     limits: &'a Limits,
     xml: String,
     /// Those of the records that are open, each of which moves its own into its start tag when it ends.
@@ -96,6 +98,7 @@ pub(crate) fn read(
             layout: &layouts.body,
             ruler: Ruler(None),
             exact,
+            filler: None,
             limits,
             xml: String::new(),
             attributes: String::new(),
@@ -121,6 +124,7 @@ impl<'a> Reader<'a> {
             self.cut_trailer(trailer, &layouts.body, encoding)?;
             read.trailer = Some(std::mem::take(&mut self.xml));
         }
+        self.filler = layouts.body.root.table_delimiter();
         let is_framed = read.header.is_some() || read.trailer.is_some();
         while !self.only_blanks_left() || (read.documents.is_empty() && !is_framed) {
             let (start, from) = (self.xml.len(), self.at);
@@ -438,7 +442,7 @@ impl<'a> Reader<'a> {
     }
 
     fn only_blanks_left(&self) -> bool {
-        self.rest().iter().all(u8::is_ascii_whitespace)
+        self.rest().iter().all(|byte| byte.is_ascii_whitespace() || Some(*byte) == self.filler)
     }
 
     fn stop_length(&self, record: &Record) -> Option<usize> {
@@ -452,8 +456,9 @@ impl<'a> Reader<'a> {
     }
 
     fn skip_blank_lines(&mut self) {
-        let blanks = self.rest().iter().take_while(|byte| matches!(byte, b' ' | b'\r' | b'\n')).count();
-        let last_break = self.rest()[..blanks].iter().rposition(|byte| *byte != b' ');
+        let is_blank = |byte: &&u8| matches!(byte, b' ' | b'\r' | b'\n') || Some(**byte) == self.filler;
+        let blanks = self.rest().iter().take_while(is_blank).count();
+        let last_break = self.rest()[..blanks].iter().rposition(|byte| matches!(byte, b'\r' | b'\n'));
         self.at += if blanks == self.rest().len() { blanks } else { last_break.map_or(0, |at| at + 1) };
         self.spend(blanks);
     }
