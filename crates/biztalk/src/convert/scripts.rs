@@ -100,8 +100,8 @@ impl Host for Listener<'_> {
     fn has_function(&self, name: &QName, arity: usize) -> bool {
         let mut written =
             self.members.iter().filter(|member| name.local == member.name && member.parameters.len() == arity);
-        let is_custom =
-            !name.uri.starts_with("http://www.w3.org/") && !(is_stock(name, arity) && written.all(Member::looks_stock));
+        let is_built_in = is_stock(name, arity) && written.all(Member::looks_stock);
+        let is_custom = !is_built_in && !name.uri.starts_with("http://www.w3.org/");
         if is_custom {
             self.calls.borrow_mut().insert(name.clone());
         }
