@@ -11,7 +11,10 @@ test('a BizTalk folder is reported on, and then added with its receive ports sto
 }, info) => {
   const folder = info.outputPath('Harbour');
   await cp(SAMPLE, folder, { recursive: true });
-  const bindings = await readFile(join(folder, 'Bindings.xml'), 'utf8');
+  const bindings = (await readFile(join(folder, 'Bindings.xml'), 'utf8')).replace(
+    '&lt;RequestTimeout&gt;',
+    '&lt;AuthenticationScheme&gt;Basic&lt;/AuthenticationScheme&gt;&lt;Username&gt;harbour&lt;/Username&gt;$&',
+  );
   await writeFile(
     join(folder, 'Bindings.xml'),
     `\ufeff${bindings.replace(/encoding="utf-8"/i, 'encoding="utf-16"')}`,
@@ -39,9 +42,12 @@ test('a BizTalk folder is reported on, and then added with its receive ports sto
   const adding = dialog(page, 'Add Harbour');
   await expect(adding).toContainText('Another Application has this name');
   await field(adding, 'Name').fill('Quay');
-  for (const secret of await adding.locator('input[type=password]').all()) await secret.fill('a-password');
+  await expect(button(adding, 'Add')).toBeDisabled();
+  await adding.getByLabel(/^Password of /).fill('a-password');
   await inspect(page, 'dialog biztalk');
+  const saving = page.waitForRequest((request) => request.method() === 'PUT');
   await button(adding, 'Add').click();
+  expect((await saving).postData()).toContain('"username":"harbour","password":"a-password"');
   await link(page, 'Open Quay').click();
   await expect(page.getByRole('group', { name: 'Port FlatOrders' })).toContainText('Stopped');
   await page.goBack();

@@ -24,7 +24,12 @@ export function ArtifactList({ section }: { section: Section }) {
   const [filter, setFilter] = useState(search.filter ?? '');
   const [applicationColumn, portColumns] = [useApplicationColumn(), usePortColumns()];
   const all = documents.data?.flatMap(({ application, ...sections }) =>
-    Object.entries(sections[section] ?? {}).map(([name, definition]): Listed => ({ application, name, definition })),
+    Object.entries(sections[section] ?? {}).map(([name, definition]): Listed => ({
+      application,
+      name,
+      definition,
+      constants: sections.constants,
+    })),
   );
   const rows = all?.filter((row) => row.name.toLowerCase().includes(filter.trim().toLowerCase()));
   const pages = Math.ceil((rows?.length ?? 0) / PAGE);

@@ -1,12 +1,13 @@
 import { asText, getIn } from '../document/json';
 import { labelOf } from '../document/labels';
-import type { Json, Plugin, Section } from '../document/types';
+import type { Json, JsonObject, Plugin, Section } from '../document/types';
 import type { Column } from '../ui/Rows';
 
 export interface Listed {
   application: string;
   name: string;
   definition: Json | undefined;
+  constants?: JsonObject;
 }
 
 const read = (row: Listed, key: string) => getIn(row.definition, [key]);

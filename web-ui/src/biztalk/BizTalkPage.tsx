@@ -1,4 +1,4 @@
-import { Button, FileButton, Group, PasswordInput, TextInput } from '@mantine/core';
+import { Button, FileButton, Group, PasswordInput, Textarea, TextInput } from '@mantine/core';
 import { skipToken, useMutation, useQuery } from '@tanstack/react-query';
 import { FolderOpen, PackageOpen } from 'lucide-react';
 import { useState } from 'react';
@@ -14,7 +14,7 @@ import { Failure, Notice } from '../ui/Notice';
 import { Card, Page } from '../ui/Page';
 import { Rows } from '../ui/Rows';
 import { ImportReport } from './ImportReport';
-import { convert, withSecrets, type Conversion } from './upload';
+import { convert, describeSecret, withSecrets, type Conversion } from './upload';
 
 /** It stays while the user works through the report in other pages. `added` has the name that each was given. */
 type Kept = Conversion & { added: Record<string, string> };
@@ -151,15 +151,20 @@ function AddDialog({ imported, onClose }: { imported: Api['ImportedApplication']
       {imported.environment.length > 0 && (
         <p className="dim">BizTalk exports no passwords. Give each now; you can change them under Authentications.</p>
       )}
-      {imported.environment.map((name) => (
-        <PasswordInput
-          key={name}
-          label={name}
-          autoComplete="new-password"
-          value={secrets[name] ?? ''}
-          onChange={(event) => setSecrets({ ...secrets, [name]: event.target.value })}
-        />
-      ))}
+      {imported.environment.map((name) => {
+        const { label, isKey } = describeSecret(imported.document as Application, name);
+        const Box = isKey ? Textarea : PasswordInput;
+        return (
+          <Box
+            key={name}
+            label={label}
+            autoComplete="new-password"
+            spellCheck={false}
+            value={secrets[name] ?? ''}
+            onChange={(event: { target: { value: string } }) => setSecrets({ ...secrets, [name]: event.target.value })}
+          />
+        );
+      })}
     </Dialog>
   );
 }

@@ -1,5 +1,6 @@
 import { api, data } from '../api/client';
 import { isObject } from '../document/json';
+import { labelOf } from '../document/labels';
 import type { Application, Json } from '../document/types';
 
 /** Of any other file, the report needs only the name. */
@@ -27,6 +28,15 @@ const base64 = (file: File) =>
     reader.onerror = () => failed(new Error(`${file.webkitRelativePath} cannot be read.`));
     reader.readAsDataURL(file);
   });
+
+/** Such as "Password of Orders". A key has several lines. */
+export function describeSecret(document: Application, variable: string) {
+  for (const [name, settings] of Object.entries(document.authentications ?? {})) {
+    const [key] = Object.entries(settings ?? {}).find(([, value]) => value === `\${${variable}}`) ?? [];
+    if (key) return { label: `${labelOf(key)} of ${name}`, isKey: key === 'private_key' };
+  }
+  return { label: variable, isKey: false };
+}
 
 /** Puts each secret in the place of its `${NAME}`, which the API would take as the password itself. */
 export function withSecrets(document: Application, secrets: Record<string, string>): Application {

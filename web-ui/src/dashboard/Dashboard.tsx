@@ -69,12 +69,14 @@ export function Dashboard() {
               })}
             </div>
             <Charts window={window} />
-            {!!alerts?.length && (
-              <Card title="Open alerts" flush>
-                <AlertRows alerts={alerts} />
-              </Card>
-            )}
-            {ports.length > 0 && <PortHealth ports={ports} />}
+            <div className="health">
+              {!!alerts?.length && (
+                <Card title="Open alerts" flush>
+                  <AlertRows alerts={alerts} />
+                </Card>
+              )}
+              {ports.length > 0 && <PortHealth ports={ports} />}
+            </div>
           </>
         )}
       </Loaded>

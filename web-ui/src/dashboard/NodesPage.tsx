@@ -58,7 +58,7 @@ export function NodesPage() {
             </div>
             {!clustered && (
               <Notice tone="plain">
-                <Prose text="To share the work among several, move the data with `wharf migrate-store`, and start each with `wharf serve --database postgres://…`." />
+                <Prose text="To share the work among several, move the data to PostgreSQL with `wharf migrate-store`, and start each with `wharf serve --database URL`." />
               </Notice>
             )}
           </>

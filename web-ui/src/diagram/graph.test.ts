@@ -13,6 +13,7 @@ test('types are followed through pipelines, maps, groups and loopbacks', () => {
       In: { type: receive, adapter_message_type: Batch, exception_message_type: Failed, solicit: { pipeline: Split, map: { typed: { Item: ToOrder } } } }
       Loop: { type: loopback, subscription: '{{Promoted.Order.Id}} == 1', solicit: { map: { universal: ToQuote } } }
       Member: { type: send }
+      FromIn: { type: send, subscription: '{{Config.PortName}} == "In"' }
       Any: { type: send, subscription: 'true' }`);
   expect(
     wiringOf(document).map(({ name, takes, takesAny, publishes }) => [name, takesAny ? 'any' : takes, publishes]),
@@ -20,6 +21,7 @@ test('types are followed through pipelines, maps, groups and loopbacks', () => {
     ['In', [], ['Order', 'Failed']],
     ['Loop', ['Order'], ['Quote']],
     ['Member', ['Order', 'Quote'], []],
+    ['FromIn', ['Order'], []],
     ['Any', 'any', []],
   ]);
 });

@@ -15,6 +15,15 @@ export interface Wiring {
 export function wiringOf(document: Application): Wiring[] {
   const known = new Set(namesIn(document, 'message_types'));
   const groups = Object.values<{ subscription: string; ports: string[] }>(document.send_port_groups ?? {});
+  const received = (name: string) => {
+    const port = document.ports?.[name];
+    return port?.type === 'receive' ? through(document, port.solicit, [port.adapter_message_type ?? ''], true) : [];
+  };
+  // One that names no type may name the receive port, as BizTalk's filters often do.
+  const typesOf = (expression: string) => {
+    const named = typesNamedIn(expression);
+    return named.length > 0 ? named : comparedWith(/Config\.PortName/, expression).flatMap(received);
+  };
   return Object.entries<Port>(document.ports ?? {}).map(([name, port]) => {
     const receives = port.type === 'receive';
     const expressions = [
@@ -23,7 +32,7 @@ export function wiringOf(document: Application): Wiring[] {
     ];
     const named = expressions
       .filter(Boolean)
-      .map((expression) => typesNamedIn(asText(expression)).filter((type) => known.has(type)));
+      .map((expression) => typesOf(asText(expression)).filter((type) => known.has(type)));
     const takes = [...new Set(named.flat())];
     const carried = port.type === 'loopback' ? through(document, port.solicit, takes, false) : [];
     const entering = port.adapter_message_type ? [port.adapter_message_type] : carried;
@@ -40,12 +49,17 @@ export function wiringOf(document: Application): Wiring[] {
 }
 
 function typesNamedIn(expression: string): string[] {
-  const compared = [
-    ...expression.matchAll(/Message\.MessageType\s*(?:\}\})?\s*(?:==|in)\s*(\[[^\]]*\]|"[^"]*"|'[^']*')/g),
-  ];
   const qualified = [...expression.matchAll(/(?<!Request\.)Promoted\.([\w-]+)\.\w/g)];
-  const literals = compared.flatMap(([, list = '']) => [...list.matchAll(/"([^"]*)"|'([^']*)'/g)]);
-  return [...literals, ...qualified].map((match) => match[1] ?? match[2] ?? '');
+  return [...comparedWith(/Message\.MessageType/, expression), ...qualified.map(([, type = '']) => type)];
+}
+
+/** The texts that a token is asked to be equal to, or among. */
+function comparedWith(token: RegExp, expression: string): string[] {
+  const comparison = new RegExp(token.source + /\s*(?:\}\})?\s*(?:==|in)\s*(\[[^\]]*\]|"[^"]*"|'[^']*')/.source, 'g');
+  const literals = [...expression.matchAll(comparison)].flatMap(([, list = '']) => [
+    ...list.matchAll(/"([^"]*)"|'([^']*)'/g),
+  ]);
+  return literals.map((match) => match[1] ?? match[2] ?? '');
 }
 
 /** The types that messages may have after a leg. */

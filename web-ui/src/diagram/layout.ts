@@ -1,4 +1,5 @@
 import { MarkerType, type Edge, type Node } from '@xyflow/react';
+import { describeAdapter } from '../document/ports';
 import { type Application } from '../document/types';
 import { wiringOf, type Wiring } from './graph';
 
@@ -33,7 +34,7 @@ export function layOut(document: Application, published: string[]): { nodes: Nod
     ports.map(({ name, port }, at) => ({
       id: `port/${name}`,
       type: 'port',
-      data: { application, name, port },
+      data: { application, name, port, adapter: describeAdapter(port, document.constants) },
       width: PORT.width,
       height: PORT.height,
       position: { x, y: ((at + 0.5) * height) / ports.length - PORT.height / 2 },

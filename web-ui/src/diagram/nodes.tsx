@@ -1,7 +1,7 @@
 import { Handle, Position, type Node, type NodeProps } from '@xyflow/react';
 import { ArrowLeftRight, FileType } from 'lucide-react';
 import { useLiveApplication } from '../api/live';
-import { describeAdapter, describePort, portType } from '../document/ports';
+import { describePort, portType } from '../document/ports';
 import type { Port } from '../document/types';
 import { AdapterIcon } from '../ports/AdapterIcon';
 import { PortRuns, useLivePort } from '../ports/PortRuns';
@@ -18,7 +18,7 @@ const handles = (
   </>
 );
 
-export function PortNode({ data: { application, name, port } }: Props<{ port: Port }>) {
+export function PortNode({ data: { application, name, port, adapter } }: Props<{ port: Port; adapter: string }>) {
   const live = useLivePort({ application, name });
   const maps = [port.solicit, port.response].flatMap(
     (leg) => leg?.map?.universal ?? Object.values(leg?.map?.typed ?? {}),
@@ -28,7 +28,7 @@ export function PortNode({ data: { application, name, port } }: Props<{ port: Po
       {handles}
       <div>
         <AdapterIcon name={port.adapter?.use ?? portType(port)} />
-        <Link className="node-name clip" to={artifactPath('ports', application, name)}>
+        <Link className="node-name clip" title={`${name}: ${adapter}`} to={artifactPath('ports', application, name)}>
           {name}
         </Link>
         {live && healthOf(live).tone !== 'good' ? (
@@ -38,7 +38,7 @@ export function PortNode({ data: { application, name, port } }: Props<{ port: Po
         )}
       </div>
       <code className="dim clip" style={{ fontSize: 11 }}>
-        {describeAdapter(port)}
+        {adapter}
       </code>
       <div>
         <PortRuns application={application} name={name} />
@@ -59,7 +59,7 @@ export function TypeNode({ data: { application, name } }: Props<unknown>) {
     <div className="type-node nopan" role="group" aria-label={`Message Type ${name}`}>
       {handles}
       <FileType size={14} />
-      <Link className="node-name clip" to={artifactPath('message_types', application, name)}>
+      <Link className="node-name clip" title={name} to={artifactPath('message_types', application, name)}>
         {name}
       </Link>
       <Link

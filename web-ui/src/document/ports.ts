@@ -1,6 +1,6 @@
 import { asText, keepKeys } from './json';
 import { labelOf } from './labels';
-import type { Leg, Port } from './types';
+import type { JsonObject, Leg, Port } from './types';
 
 export const isTwoWay = (port: Port) => port.type === 'loopback' || (port.type !== 'null' && port.mode === 'two_way');
 
@@ -30,7 +30,7 @@ export const describePort = (port: Port) =>
   labelOf(portType(port)) + (port.mode === 'two_way' && port.adapter ? ', two-way' : '');
 
 /** Such as `http /orders`. */
-export function describeAdapter({ type, adapter }: Port): string {
+export function describeAdapter({ type, adapter }: Port, constants?: JsonObject): string {
   if (!adapter) return type === 'loopback' ? 'back onto the bus' : 'discards';
   const place = [
     'url',
@@ -49,7 +49,10 @@ export function describeAdapter({ type, adapter }: Port): string {
   ]
     .map((key) => adapter[key])
     .find(Boolean);
-  return `${adapter.use} ${asText(place)}`.trim();
+  return `${adapter.use} ${withConstants(asText(place), constants)}`.trim();
 }
+
+export const withConstants = (template: string, constants?: JsonObject) =>
+  template.replace(/\{\{\s*Constant\.([\w-]+)\s*\}\}/g, (token, name: string) => asText(constants?.[name] ?? token));
 
 export const subscriptionTo = (messageType: string) => `{{Message.MessageType}} == ${JSON.stringify(messageType)}`;

@@ -29,6 +29,7 @@ export function TagsField(props: FieldProps) {
       readOnly={form.readOnly}
       value={items.map(asText)}
       splitChars={[]}
+      wrapperProps={{ 'data-narrow': props.path.at(-1) === 'methods' || undefined }}
       placeholder={
         items.length > 0
           ? undefined

@@ -34,7 +34,7 @@ export function SaveButtons({
   return (
     <>
       {dirty && (
-        <span className="pill" data-tone="warn">
+        <span className="pill" data-tone="warn" style={{ order: -1 }}>
           Unsaved changes
         </span>
       )}

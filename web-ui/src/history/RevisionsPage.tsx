@@ -2,12 +2,13 @@ import { Button, Group, SegmentedControl, Stack } from '@mantine/core';
 import { queryOptions, useInfiniteQuery, useQuery } from '@tanstack/react-query';
 import { Undo2 } from 'lucide-react';
 import { useState } from 'react';
+import { applicationQuery } from '../api/applications';
 import { api, data, ifMatch } from '../api/client';
 import { useMay } from '../api/session';
 import { OneApplication } from '../applications/OneApplication';
 import { parseExactly } from '../document/json';
 import { labelOf } from '../document/labels';
-import { SECTIONS, type Application } from '../document/types';
+import { namesIn, SECTIONS, type Application } from '../document/types';
 import { Link, useNavigation, useQueryParams } from '../shell/navigation';
 import { ReplayButton } from '../trials/Replay';
 import { announce, Dialog } from '../ui/Dialog';
@@ -174,10 +175,15 @@ function Between({ app, from, to }: { app: string; from: number; to: number }) {
 
 /** The names of the artifacts and settings that a revision touched. */
 function Changed({ app, number }: { app: string; number: number }) {
+  const document = useQuery(applicationQuery(app)).data?.document;
   const names = useQuery(diffQuery(app, number - 1, number)).data?.items.flatMap(({ path, before, after }) => {
-    const [key = '', name] = path.split('.');
-    if (!SECTIONS.some((section) => section === key)) return labelOf(key);
-    return name ?? Object.keys(after ?? before ?? {});
+    const [key = '', ...rest] = path.split('.');
+    const section = SECTIONS.find((one) => one === key);
+    if (!section) return labelOf(key);
+    if (rest.length === 0) return Object.keys(after ?? before ?? {});
+    // A name may have dots of its own.
+    const known = document ? namesIn(document, section) : [];
+    return known.find((name) => path.startsWith(`${key}.${name}.`)) ?? rest.join('.');
   });
   const text = number === 1 ? 'Created' : [...new Set(names)].join(', ');
   return <span title={text}>{text}</span>;

@@ -7,6 +7,7 @@ import { artifactPath, Link } from '../shell/navigation';
 import { Card } from '../ui/Page';
 
 const MOST_PORTS = 6;
+const MOST_TYPES = 4;
 
 /** The ports on the other side of the bus, and the next step if there are none. */
 export function WiringCard() {
@@ -16,6 +17,7 @@ export function WiringCard() {
   const own = all.find((one) => one.name === name);
   if (!own || own.takes.length + own.publishes.length === 0) return null;
   const others = all.filter((one) => one !== own);
+  const undiscerning = others.filter((one) => one.takesAny);
   const type = (type: string) => <Link to={artifactPath('message_types', app, type)}>{type}</Link>;
   const ports = (ports: Wiring[]) => (
     <>
@@ -31,7 +33,7 @@ export function WiringCard() {
   return (
     <Card title="On the bus">
       <Stack gap={8} align="start">
-        {own.takes.map((taken) => {
+        {own.takes.slice(0, MOST_TYPES).map((taken) => {
           const sources = others.filter((one) => one.publishes.includes(taken));
           return (
             <p key={taken}>
@@ -40,15 +42,22 @@ export function WiringCard() {
             </p>
           );
         })}
-        {own.publishes.map((published) => {
-          const takers = others.filter((one) => one.takesAny || one.takes.includes(published));
+        {own.publishes.slice(0, MOST_TYPES).map((published) => {
+          const takers = others.filter((one) => one.takes.includes(published));
           return (
             <Fragment key={published}>
               <p>
                 Publishes {type(published)}
-                {takers.length > 0 ? <> for {ports(takers)}</> : ', which no port subscribes to yet'}.
+                {takers.length > 0 ? (
+                  <> for {ports(takers)}</>
+                ) : undiscerning.length > 0 ? (
+                  <>, which {ports(undiscerning)} may take</>
+                ) : (
+                  ', which no port subscribes to yet'
+                )}
+                .
               </p>
-              {takers.length === 0 && !readOnly && saved([]) !== undefined && (
+              {takers.length + undiscerning.length === 0 && !readOnly && saved([]) !== undefined && (
                 <Button
                   component={Link}
                   to="/ports/new"
@@ -62,6 +71,11 @@ export function WiringCard() {
             </Fragment>
           );
         })}
+        {Math.max(own.takes.length, own.publishes.length) > MOST_TYPES && (
+          <Link to="/diagram" search={{ app }}>
+            See all its types in the flow diagram
+          </Link>
+        )}
       </Stack>
     </Card>
   );

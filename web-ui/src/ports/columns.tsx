@@ -23,7 +23,7 @@ export function usePortColumns(): Column<Listed>[] {
       cell: (row) => (
         <Group gap={7} wrap="nowrap" maw="16vw">
           <AdapterIcon name={port(row).adapter?.use ?? portType(port(row))} />
-          <code className="clip">{describeAdapter(port(row))}</code>
+          <code className="clip">{describeAdapter(port(row), row.constants)}</code>
         </Group>
       ),
     },

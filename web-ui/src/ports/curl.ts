@@ -1,4 +1,5 @@
 import { asText, getIn } from '../document/json';
+import { withConstants } from '../document/ports';
 import type { Application, Port } from '../document/types';
 
 const BODIES: Record<string, [contentType: string, example: string]> = {
@@ -15,9 +16,9 @@ const quoted = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
 export function curlLine(document: Application, port: Port, origin: string, sample: string): string {
   const setting = (key: string) => port.adapter?.[key];
   const method = asText([setting('methods') ?? 'POST'].flat(1)[0]).toUpperCase();
-  const path = asText(setting('path'))
-    .replace(/\{\{\s*Constant\.([\w-]+)\s*\}\}/g, (_, name: string) => asText(document.constants?.[name]))
-    .replace(/\{(\w+)\}/g, (_, name: string) => name.toUpperCase());
+  const path = withConstants(asText(setting('path')), document.constants).replace(/\{(\w+)\}/g, (_, name: string) =>
+    name.toUpperCase(),
+  );
   if (!path.startsWith('/')) return '';
   const lines = [
     ['curl', ...(method === 'POST' || method === 'GET' ? [] : ['-X', quoted(method)]), quoted(origin + path)],

@@ -52,7 +52,6 @@ export function Explain({ run }: { run: Api['RunWithSteps'] }) {
               {mayAdd && (
                 <Button
                   component={Link}
-                  variant="default"
                   leftSection={<Plus size={14} />}
                   to="/ports/new"
                   search={{ in: run.application, type: 'send', subscribe: run.message_type ?? undefined, ...back }}

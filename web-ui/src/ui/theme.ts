@@ -54,6 +54,7 @@ export const theme = createTheme({
       },
     },
     Notification: { defaultProps: { withBorder: true, closeButtonProps: { 'aria-label': 'Dismiss' } } },
+    Switch: { defaultProps: { withThumbIndicator: false } },
     SegmentedControl: { defaultProps: { size: 'xs', withItemsBorders: false } },
   },
 });
