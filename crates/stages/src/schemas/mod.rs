@@ -1,6 +1,7 @@
 //! Schemas, for Message Types and the `validate` component. They can refer to each other, and to nothing else.
 
 mod json;
+mod screen;
 mod shape;
 mod xsd;
 

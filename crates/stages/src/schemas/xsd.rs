@@ -6,6 +6,7 @@ use expr::Syntax;
 use model::Name;
 use xpath::Node;
 use xpath::name::ns::XS;
+use xpath::tree::NodeRef;
 use xsd_schema::parser::resolver::{EmbeddedLoader, SchemaLoader};
 use xsd_schema::validation::errors::PathStep;
 use xsd_schema::validation::{
@@ -15,6 +16,7 @@ use xsd_schema::validation::{
 use xsd_schema::xml::ParseLimits;
 use xsd_schema::{LocationRequest, SchemaError, SchemaResolver, SchemaResult, SchemaSet, SchemaSetBuilder};
 
+use super::screen::Screen;
 use super::shape::{Shape, Shapes};
 use super::{Built, MOST_FAULTS, Validator};
 use crate::View;
@@ -22,6 +24,9 @@ use crate::effort::long_work;
 use crate::files::{Files, shown};
 use crate::formats::xml::without_declaration;
 use crate::pool::Pool;
+
+/// The screen needs a tree, which the full validator does without.
+const LARGEST_SCREENED: usize = 16 << 20;
 
 /// An Application's XSDs, each with its parsed root element.
 #[derive(Debug)]
@@ -39,6 +44,8 @@ struct Xsd {
     members: Vec<usize>,
     idle: Pool<Compiled>,
     shapes: OnceLock<Shapes>,
+    /// Set once the schema is known to compile.
+    screen: OnceLock<Screen>,
 }
 
 self_cell::self_cell!(
@@ -65,7 +72,13 @@ pub(super) fn compile(files: Files) -> Vec<(Name, Built)> {
     let members: Vec<_> = (0..library.roots.len()).map(|position| library.closure(position)).collect();
     let build = |position: usize| -> Built {
         let own = members[position].clone()?;
-        let mut xsd = Xsd { library: library.clone(), members: own, idle: Pool::of(None), shapes: OnceLock::new() };
+        let mut xsd = Xsd {
+            library: library.clone(),
+            members: own,
+            idle: Pool::of(None),
+            shapes: OnceLock::new(),
+            screen: OnceLock::new(),
+        };
         // A part of another schema may lean on that one's other parts, and is checked with it.
         let includes_it = |other: &Vec<usize>| other.contains(&position) && !xsd.members.contains(&other[0]);
         if !members.iter().flatten().any(includes_it) {
@@ -129,6 +142,10 @@ fn built_in(namespace: Option<&str>) -> Option<&'static str> {
 }
 
 impl Xsd {
+    fn documents(&self) -> Vec<NodeRef<'_>> {
+        self.members.iter().filter_map(|member| self.library.roots[*member].as_ref().ok()).map(Node::borrow).collect()
+    }
+
     fn build(&self) -> Result<Compiled, String> {
         let invalid = |error: SchemaError| shown(&format!("this is not a valid XSD: {error}"));
         let (mut builder, library) =
@@ -140,8 +157,7 @@ impl Xsd {
         });
         builder.try_add(self.library.address(self.members[0])).map_err(invalid)?;
         // No directive leads to a schema that is imported by its namespace alone.
-        let roots = self.members.iter().filter_map(|member| self.library.roots[*member].as_ref().ok());
-        for import in roots.flat_map(|root| root.borrow().elements()).filter(|child| child.is(XS, "import")) {
+        for import in self.documents().into_iter().flat_map(NodeRef::elements).filter(|child| child.is(XS, "import")) {
             if import.attribute("", "schemaLocation").is_none() {
                 for found in self.library.resolve(None, "", import.attribute("", "namespace"))? {
                     builder.try_add(self.library.address(found)).map_err(invalid)?;
@@ -149,6 +165,7 @@ impl Xsd {
             }
         }
         let compiled = builder.compile().map_err(invalid)?;
+        self.screen.get_or_init(|| Screen::read(&self.documents()).unwrap_or_default());
         let flags = ValidationFlags::default();
         Ok(Compiled::new(compiled.into_schema_set(), |set| SchemaValidator::new_fragment_buffer(set, flags)))
     }
@@ -156,6 +173,10 @@ impl Xsd {
 
 impl Validator for Xsd {
     fn faults(&self, view: &View) -> Result<Vec<String>, String> {
+        let screen = self.screen.get().filter(|_| view.message.body.bytes().len() <= LARGEST_SCREENED);
+        if screen.is_some_and(|screen| view.tree_as(Syntax::Xml).is_ok_and(|tree| screen.passes(tree.borrow()))) {
+            return Ok(vec![]);
+        }
         let text = view.text_as(true)?;
         // The library reads no DTD, so its entities and defaults are put in first.
         let expanded = text.contains("<!DOCTYPE").then(|| view.tree_as(Syntax::Xml).map(|tree| tree.to_xml()));
@@ -180,8 +201,7 @@ impl Validator for Xsd {
     }
 
     fn shape(&self) -> Option<Shape<'_>> {
-        let roots = self.members.iter().filter_map(|member| self.library.roots[*member].as_ref().ok());
-        Some(self.shapes.get_or_init(|| Shapes::read(&roots.map(Node::borrow).collect::<Vec<_>>())).document())
+        Some(self.shapes.get_or_init(|| Shapes::read(&self.documents())).document())
     }
 }
 
