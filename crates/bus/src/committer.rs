@@ -1,14 +1,14 @@
-//! The one writer. It commits whatever has queued up, with no waiting, and reads backlog in the same transaction.
+//! The one writer. It commits whatever has queued up as soon as anything waits for that, and reads backlog in the same transaction.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 use model::{Id, Name, Status};
 use store::{Change, Committed, Due, PortId, Repeat, Writer, now_millis};
-use tokio::sync::{Mutex, mpsc, oneshot};
+use tokio::sync::{Mutex, Notify, mpsc, oneshot};
 
 use crate::application::App;
 use crate::callers::Involved;
@@ -17,13 +17,23 @@ use crate::job::Job;
 use crate::queue::{Queue, Slot, Want};
 
 const MOST_CHANGES: usize = 2048;
+/// How long changes that nothing waits for are gathered, and how many.
+const GATHERING: (Duration, usize) = (Duration::from_millis(5), 256);
 const MOST_BYTES: usize = 16 << 20;
 pub(crate) const PAUSE_TO_CATCH_UP: Duration = Duration::from_millis(10);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(250);
 
 pub(crate) struct Committer {
     requests: mpsc::UnboundedSender<Request>,
+    gathering: Arc<Gathering>,
     failing: Arc<AtomicBool>,
+}
+
+/// Lets the worker sleep through the arrival of unhurried changes.
+#[derive(Default)]
+struct Gathering {
+    unhurried: AtomicUsize,
+    hurry: Notify,
 }
 
 /// Each sender waits for its commit or holds a slot or room until then, which is what bounds the channel.
@@ -46,6 +56,8 @@ pub(crate) struct Submission {
     pub published: Vec<Name>,
     /// Whether to try for as long as the database is away. Otherwise the sender is told, and acknowledges nothing.
     pub persist: bool,
+    /// Whether nothing waits for it but its own bookkeeping, so that it may wait a moment for company.
+    pub is_unhurried: bool,
     /// Whether its runs are at work already, so that their outcomes may follow before it has committed.
     pub overtakable: bool,
     /// Shared by changes of which none may commit once an earlier one has not, and set when that has happened.
@@ -89,8 +101,9 @@ impl Committer {
             watched: HashMap::default(),
             alone: 0,
         };
-        tokio::spawn(worker.run(inbox));
-        Committer { requests, failing }
+        let gathering = Arc::<Gathering>::default();
+        tokio::spawn(worker.run(inbox, gathering.clone()));
+        Committer { requests, gathering, failing }
     }
 
     /// Queues the change at once. Changes commit in the order of these calls.
@@ -121,13 +134,37 @@ impl Committer {
     }
 
     fn send(&self, request: Request) {
+        let may_wait = request.is_unhurried() && self.gathering.unhurried.fetch_add(1, Ordering::Relaxed) < GATHERING.1;
         // The worker outlives every sender, except while the runtime itself is going away.
         let _gone = self.requests.send(request);
+        if !may_wait {
+            self.gathering.hurry.notify_waiters();
+        }
+    }
+}
+
+impl Request {
+    fn is_unhurried(&self) -> bool {
+        matches!(self, Request::Commit(submission) if submission.is_unhurried)
+    }
+}
+
+impl Gathering {
+    /// Adds to `received` until some request is in a hurry, or the time is up.
+    async fn wait(&self, requests: &mut mpsc::UnboundedReceiver<Request>, received: &mut Vec<Request>) {
+        let mut take =
+            |received: &mut Vec<_>| received.extend(std::iter::from_fn(|| requests.try_recv().ok()).take(MOST_CHANGES));
+        let hurry = self.hurry.notified();
+        take(received);
+        if received.len() < GATHERING.1 && received.iter().all(Request::is_unhurried) {
+            let _time_is_up = tokio::time::timeout(GATHERING.0, hurry).await;
+            take(received);
+        }
     }
 }
 
 impl Worker {
-    async fn run(mut self, mut requests: mpsc::UnboundedReceiver<Request>) {
+    async fn run(mut self, mut requests: mpsc::UnboundedReceiver<Request>, gathering: Arc<Gathering>) {
         let (mut received, mut wake_at) = (vec![], None);
         loop {
             let idle_for =
@@ -144,6 +181,10 @@ impl Worker {
                 None if requests.recv_many(&mut received, MOST_CHANGES).await == 0 => return,
                 None => {}
             }
+            if idle_for != Some(0) && !received.is_empty() {
+                gathering.wait(&mut requests, &mut received).await;
+            }
+            gathering.unhurried.store(0, Ordering::Relaxed);
             for request in received.drain(..) {
                 match request {
                     Request::Commit(submission) => self.inbox.push_back(*submission),

@@ -156,7 +156,11 @@ impl Draft {
         for jobs in std::mem::take(&mut self.fresh) {
             self.add_fresh_rows(jobs);
         }
-        let Draft { app, submission, answers, replaced, .. } = self;
+        let Draft { app, mut submission, answers, replaced, .. } = self;
+        let Change { pending, variables, .. } = &submission.change;
+        let only_ends_runs =
+            submission.persist && pending.is_empty() && variables.is_none() && submission.unblocked.is_empty();
+        submission.is_unhurried = from_memory.is_some() || only_ends_runs && caller.is_none() && answers.is_empty();
         let variables = submission.change.variables.clone();
         // Still under the caller's lock, so that storing the flow before its answer cannot come in between.
         let verdict = app.core.committer.submit(submission);
