@@ -1,6 +1,7 @@
-//! The benchmark: `cargo bench --bench bus [-- SCENARIO...]`. It needs Linux, `wrk` and `nginx`.
+//! The benchmark: `cargo bench --bench bus -- SCENARIO...`. It needs Linux and `nginx`, and for `camel` and
+//! `camel-quick` a JDK, Maven and Node.js.
 //!
-//! `wrk` posts numbered orders, and only those that reach the destination intact count, each once. The clock runs until
+//! Numbered messages are posted, and only those that reach the destination intact count, each once. The clock runs until
 //! the last has arrived, so accepting faster than delivering gains nothing. All of it shares one machine.
 //!
 //! | Variable | Default | Meaning |
@@ -8,6 +9,11 @@
 //! | `WHARF_BIN` | the one just built | the binary to measure |
 //! | `BENCH_SECONDS` | 5 | of load in one round |
 //! | `BENCH_ROUNDS` | 3 | the scenarios take turns, and the median round of each is shown |
+//! | `BENCH_POSTGRES` | | a server's URL, for `postgres`, `nodes` and, if it is set, `sustained` |
+//! | `BENCH_SUSTAINED` | 900 | seconds in the `sustained` scenario |
+//! | `BENCH_DELAY` | 50 | milliseconds that the destination takes in the `nodes` scenario |
+//! | `BENCH_WARM_UP` | 40 | seconds of load before Camel is first measured |
+//! | `BENCH_CHART` | | a file for the chart of the `camel` scenario |
 //! | `BENCH_BACKLOG` | 1000000 | messages in the `backlog` scenario, at least |
 //! | `BENCH_BATCH` | 500000 | records of 200 bytes in the `batch` scenario |
 //! | `BENCH_TRACKED` | 5000000 | runs in the `search` scenario, at least |
@@ -19,7 +25,10 @@ mod batch;
 mod harness;
 mod load;
 mod nginx;
+mod payload;
+mod side_by_side;
 mod sink;
+mod sustained;
 mod tracking;
 mod usage;
 
@@ -33,16 +42,21 @@ use sink::Sink;
 use usage::Usage;
 
 /// Each scenario, and the one that its rate is compared with.
-const SCENARIOS: [(&str, &str); 5] = [
+const SCENARIOS: [(&str, &str); 6] = [
     ("nginx", "nginx"),
     ("one-way", "nginx"),
-    ("1000-ports", "one-way"),
+    ("10000-ports", "one-way"),
+    ("postgres", "one-way"),
     ("two-way", "nginx"),
     ("two-way-in-memory", "nginx"),
 ];
 /// A scenario that stands alone, the variable that sets its size, and the default.
 type Large = (&'static str, fn(u64), &'static str, u64);
-const LARGE: [Large; 4] = [
+const LARGE: [Large; 8] = [
+    ("camel", |_| side_by_side::run(false), "BENCH_SECONDS", 2),
+    ("camel-quick", |_| side_by_side::run(true), "BENCH_SECONDS", 2),
+    ("nodes", sustained::nodes, "BENCH_DELAY", 50),
+    ("sustained", sustained::run, "BENCH_SUSTAINED", 900),
     ("batch", batch::run, "BENCH_BATCH", 500_000),
     ("backlog", backlog, "BENCH_BACKLOG", 1_000_000),
     ("search", tracking::search, "BENCH_TRACKED", 5_000_000),
@@ -64,13 +78,13 @@ fn main() {
         return;
     }
     let known: Vec<_> = SCENARIOS.iter().map(|(name, _)| *name).chain(LARGE.map(|(name, ..)| name)).collect();
-    if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
-        eprintln!("`{name}` is not a scenario; use one of {}", known.join(", "));
+    if names.is_empty() || names.iter().any(|name| !known.contains(&name.as_str())) {
+        eprintln!("name some of these scenarios: {}", known.join(", "));
         std::process::exit(2);
     }
     // The system's temporary folder may be in memory, where a sync costs nothing.
     tempfile::env::override_temp_dir(env!("CARGO_TARGET_TMPDIR").as_ref()).unwrap();
-    let named = |name: &str| names.is_empty() || names.iter().any(|named| named == name);
+    let named = |name: &str| names.iter().any(|named| named == name);
     let needed = |name: &str| SCENARIOS.iter().any(|&(other, base)| named(other) && [other, base].contains(&name));
     compare(&SCENARIOS.into_iter().filter(|(name, _)| needed(name)).collect::<Vec<_>>());
     for (_, play, variable, size) in LARGE.into_iter().filter(|(name, ..)| named(name)) {
@@ -135,7 +149,7 @@ fn measure(load: &mut Load, pid: u32, sink: &Sink, drain: impl Fn()) -> Round {
     let (usage, delivered) = (Usage::at_rest(pid).since(used_before), sink.delivered() - delivered_before);
     assert!(delivered >= answers.accepted, "{} were acknowledged, and only {delivered} arrived", answers.accepted);
     // One that arrived but whose sender was refused is no success.
-    let delivered = delivered.min(answers.accepted + load::CONNECTIONS);
+    let delivered = answers.accepted;
     let rate = delivered as f64 / (sink.last_arrival() - began).as_secs_f64();
     Round { delivered, refused: answers.refused, rate, slow_millis: answers.slow_millis, usage }
 }
@@ -177,6 +191,17 @@ fn backlog(messages: u64) {
 }
 
 fn serve(scenario: &str, sink: &Sink) -> Wharf {
+    let mut wharf = prepare(&application(scenario, sink), "");
+    wharf.database = (scenario == "postgres").then(sustained::database);
+    launch(&wharf);
+    wharf
+}
+
+fn prepare(yaml: &str, config: &str) -> Wharf {
+    Wharf::prepare(yaml, config, Destination::down())
+}
+
+fn application(scenario: &str, sink: &Sink) -> String {
     let (receive, send) = match scenario.strip_prefix("two-way") {
         Some(rest) => (
             format!("mode: two_way, response_subscription: '$IS(Reply)', durable: {}", rest.is_empty()),
@@ -194,7 +219,7 @@ ports:
 "
     );
     // Every order is from the customer C0, and the sink counts only what comes to /in.
-    for port in (0..if scenario == "1000-ports" { 1000 } else { 1 }).rev() {
+    for port in (0..if scenario == "10000-ports" { 10_000 } else { 1 }).rev() {
         let subscription =
             format!(r#"$IS(Order) && {{{{Promoted.Customer}}}} == "C{port}" && {{{{Promoted.Total}}}} > 100"#);
         let url = format!("http://{}/{}", sink.address, if port == 0 { "in" } else { "other" });
@@ -202,9 +227,7 @@ ports:
             "  Out{port}: {{ type: send, subscription: '{subscription}', adapter: {{ use: http, url: '{url}' }}, {send} }}\n"
         );
     }
-    let wharf = Wharf::prepare(&yaml, "", Destination::down());
-    launch(&wharf);
-    wharf
+    yaml
 }
 
 fn launch(wharf: &Wharf) {

@@ -17,11 +17,11 @@ impl Nginx {
             (tempfile::tempdir().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
         let config = format!(
             r#"daemon off; worker_processes auto; pid nginx.pid; error_log stderr;
-            events {{ worker_connections 1024; }}
+            events {{ worker_connections 4096; }}
             http {{
-                access_log off; keepalive_requests 100000000;
+                access_log off; client_body_buffer_size 128k; keepalive_requests 100000000;
                 client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
-                upstream destination {{ server {destination}; keepalive 128; keepalive_requests 100000000; }}
+                upstream destination {{ server {destination}; keepalive 256; keepalive_requests 100000000; }}
                 server {{
                     listen {address} reuseport;
                     location / {{ proxy_pass http://destination; proxy_http_version 1.1; proxy_set_header Connection ""; }}

@@ -1,8 +1,8 @@
-//! The orders, and the destination that checks them.
+//! The destination, which checks every byte.
 
 use std::net::SocketAddr;
-use std::sync::{Arc, LazyLock, Mutex};
-use std::time::Instant;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use axum::extract::Request;
 use axum::handler::HandlerWithoutStateExt;
@@ -10,42 +10,34 @@ use axum::serve::ListenerExt;
 use tokio::net::TcpSocket;
 use tokio::runtime::{Builder, Runtime};
 
+use crate::payload::Payload;
+
 pub const REPLY: &str = r#"{"status":"accepted"}"#;
-/// An order is this, ten digits, and [`TAIL`].
-pub const HEAD: &str = r#"{"id":"PO-"#;
-pub static TAIL: LazyLock<String> = LazyLock::new(|| {
-    let line = |n| {
-        format!(
-            r#"{{"sku":"SKU-100{n}","description":"Hex bolt M{n}, zinc plated, box of 50","quantity":{n},"price":12.50}}"#
-        )
-    };
-    let lines = (1..=8).map(line).collect::<Vec<_>>().join(",");
-    let customer = r#"{"id":"C0","name":"Example Hardware Ltd","email":"orders@example.com"}"#;
-    let address = r#"{"street":"12 Harbour Road","city":"Oslo","postcode":"0150","country":"NO"}"#;
-    format!(
-        r#"","placed":"2030-01-31T09:30:00Z","customer":{customer},"ship_to":{address},"lines":[{lines}],"currency":"USD","total":450.00}}"#
-    )
-});
 
 pub struct Sink {
     pub address: SocketAddr,
+    /// How long it takes to answer.
+    pub delay: Duration,
     /// Bound but not listening, so that connections are refused.
     dormant: Option<TcpSocket>,
     runtime: Runtime,
     tally: Arc<Mutex<Tally>>,
 }
 
-#[derive(Default)]
 struct Tally {
-    /// By the order's number.
+    expected: Payload,
+    /// With more than one, each comes to `/in/N`.
+    copies: usize,
+    /// By the message's number and copy.
     seen: Vec<bool>,
     delivered: u64,
-    damaged: u64,
+    /// The start of the last that was wrong.
+    damaged: Option<String>,
     last_arrival: Option<Instant>,
 }
 
 pub fn order(number: usize) -> String {
-    format!("{HEAD}{number:010}{}", *TAIL)
+    Payload::order().numbered(number)
 }
 
 impl Sink {
@@ -53,16 +45,28 @@ impl Sink {
         let socket = TcpSocket::new_v4().unwrap();
         socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
         let runtime = Builder::new_multi_thread().worker_threads(crate::load::threads()).enable_all().build().unwrap();
-        Sink { address: socket.local_addr().unwrap(), dormant: Some(socket), runtime, tally: Arc::default() }
+        let tally = Arc::new(Mutex::new(Tally::new(Payload::order(), 1)));
+        Sink { address: socket.local_addr().unwrap(), delay: Duration::ZERO, dormant: Some(socket), runtime, tally }
+    }
+
+    /// Counts from nothing again.
+    pub fn expect(&self, payload: Payload, copies: usize) {
+        *self.tally.lock().unwrap() = Tally::new(payload, copies);
     }
 
     pub fn come_up(&mut self) {
-        let tally = self.tally.clone();
+        let (tally, delay) = (self.tally.clone(), self.delay);
         let check = async move |request: Request| {
-            let is_ours = request.uri().path() == "/in";
+            let copy = match request.uri().path() {
+                "/in" => Some(0),
+                other => other.strip_prefix("/in/").and_then(|copy| copy.parse().ok()),
+            };
             // A request that was cut off is not delivered, and not damaged either.
             if let Ok(body) = axum::body::to_bytes(request.into_body(), 1 << 20).await {
-                tally.lock().unwrap().count(number_of(&body).filter(|_| is_ours));
+                tally.lock().unwrap().count(&body, copy);
+            }
+            if !delay.is_zero() {
+                tokio::time::sleep(delay).await;
             }
             ([("content-type", "application/json")], REPLY)
         };
@@ -71,11 +75,11 @@ impl Sink {
         self.runtime.spawn(axum::serve(listener, check.into_make_service()).into_future());
     }
 
-    /// How many different orders have arrived.
+    /// How many different messages have arrived.
     pub fn delivered(&self) -> u64 {
-        let tally = self.tally.lock().unwrap();
-        assert_eq!(tally.damaged, 0, "orders arrived damaged, or through the wrong port");
-        tally.delivered
+        let (damaged, delivered) = self.tally.lock().map(|tally| (tally.damaged.clone(), tally.delivered)).unwrap();
+        assert_eq!(damaged, None, "a message arrived damaged, or through the wrong port");
+        delivered
     }
 
     pub fn last_arrival(&self) -> Instant {
@@ -84,18 +88,18 @@ impl Sink {
 }
 
 impl Tally {
-    fn count(&mut self, number: Option<usize>) {
-        let Some(number) = number else { return self.damaged += 1 };
+    fn new(expected: Payload, copies: usize) -> Tally {
+        Tally { expected, copies, seen: vec![], delivered: 0, damaged: None, last_arrival: None }
+    }
+
+    fn count(&mut self, body: &[u8], copy: Option<usize>) {
+        let Some((number, copy)) = self.expected.number_of(body).zip(copy) else {
+            return self.damaged = Some(String::from_utf8_lossy(&body[..body.len().min(2000)]).into());
+        };
+        let number = number * self.copies + copy;
         self.seen.resize(self.seen.len().max(number + 1), false);
         if !std::mem::replace(&mut self.seen[number], true) {
             (self.delivered, self.last_arrival) = (self.delivered + 1, Some(Instant::now()));
         }
     }
-}
-
-/// `None` unless every other byte is right.
-fn number_of(body: &[u8]) -> Option<usize> {
-    let digits =
-        body.strip_prefix(HEAD.as_bytes())?.strip_suffix(TAIL.as_bytes()).filter(|digits| digits.len() == 10)?;
-    std::str::from_utf8(digits).ok()?.parse().ok()
 }

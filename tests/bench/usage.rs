@@ -18,12 +18,16 @@ impl Usage {
     pub fn at_rest(pid: u32) -> Usage {
         let mut usage = Usage::of(pid);
         for _ in 0..60 {
-            pause(600);
-            if std::mem::replace(&mut usage, Usage::of(pid)).ticks + 3 >= usage.ticks {
+            pause(150);
+            if std::mem::replace(&mut usage, Usage::of(pid)).ticks + 1 >= usage.ticks {
                 break;
             }
         }
         usage
+    }
+
+    pub fn forget_peak(pid: u32) {
+        fs::write(format!("/proc/{pid}/clear_refs"), "5").unwrap();
     }
 
     pub fn since(self, earlier: Usage) -> Usage {

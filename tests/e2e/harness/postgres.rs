@@ -28,7 +28,7 @@ impl Database {
         output.stdout
     }
 
-    #[cfg(feature = "system-tools")]
+    #[cfg_attr(not(feature = "system-tools"), allow(dead_code))]
     pub fn query(&self, sql: &str) -> String {
         psql(&self.url, sql).unwrap()
     }
