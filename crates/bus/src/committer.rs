@@ -45,6 +45,8 @@ pub(crate) struct Submission {
     pub persist: bool,
     /// Whether its runs are at work already, so that their outcomes may follow before it has committed.
     pub overtakable: bool,
+    /// Shared by changes of which none may commit once an earlier one has not, and set when that has happened.
+    pub chain: Option<Arc<AtomicBool>>,
     pub done: Option<oneshot::Sender<Verdict>>,
 }
 
@@ -179,6 +181,10 @@ impl Worker {
         {
             if submission.is_outdated() {
                 submission.tell(Err(NotCommitted::Outdated));
+            } else if submission.chain.as_ref().is_some_and(|broken| broken.load(Ordering::Relaxed)) {
+                submission.tell(Err(NotCommitted::Store(store::Error::Unavailable(
+                    "an earlier message was not stored".into(),
+                ))));
             } else if submission.change.removed.iter().any(|run| added.contains(&run.id)) {
                 later.push(submission);
             } else {
@@ -295,6 +301,9 @@ impl Submission {
     }
 
     fn tell(self, verdict: Verdict) {
+        if let (Some(broken), Err(_)) = (&self.chain, &verdict) {
+            broken.store(true, Ordering::Relaxed);
+        }
         if let Some(done) = self.done {
             let _not_waiting = done.send(verdict);
         }

@@ -1,12 +1,14 @@
 //! Where a receive port's adapter hands its messages over.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use model::adapter::{BoxFuture, Incoming, Intake, Payload, Receipt, Refusal};
 use model::document::State;
 use model::{Entry, Failure, Id, Limits, Observed, Progress, Room, Stage, Status};
 use stages::Run;
 use store::{Key, PortId, now_millis};
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use crate::application::App;
@@ -36,6 +38,13 @@ pub(crate) struct Arrival {
     checkpoint: Option<String>,
     pub can_refuse: bool,
     pub committed: bool,
+    flaw: Option<String>,
+    /// Shared by the messages of a batch that must stay in order. See [`Submission::chain`].
+    chain: Option<Arc<AtomicBool>>,
+    /// Whether its next commit is its last.
+    pub concluding: bool,
+    /// The next message of such a batch starts when this is dropped.
+    pub next: Option<oneshot::Sender<()>>,
     _room: Room,
 }
 
@@ -61,16 +70,40 @@ impl Intake for PortIntake {
         Box::pin(async { arrived?.await.unwrap_or_else(|_panic| Err(own_fault())) })
     }
 
-    fn order_matters(&self) -> bool {
-        let live = self.app.live();
-        let depends = |port: &stages::Port| {
-            port.is_ordered() || port.name == self.queue.name && (port.deduplicates() || port.writes_inbound())
+    fn accept_all(&self, batch: Vec<Incoming>) -> BoxFuture<'_, Vec<Result<Receipt, Refusal>>> {
+        let in_order = self.order_matters() || batch.iter().any(|incoming| incoming.checkpoint.is_some());
+        let (chain, mut last) = (in_order.then(Arc::<AtomicBool>::default), None);
+        let mut start = |incoming| {
+            let (job, mut errand) = self.arrive(incoming)?;
+            let (app, previous) = (self.app.clone(), last.take());
+            if let Some(arrival) = errand.arrival.as_mut().filter(|_| in_order) {
+                let (next, turn) = oneshot::channel();
+                (arrival.chain, arrival.next, last) = (chain.clone(), Some(next), Some(turn));
+            }
+            Ok(self.app.core.runs.spawn(async move {
+                if let Some(previous) = previous {
+                    let _dropped = previous.await;
+                }
+                accept(app, job, errand).await
+            }))
         };
-        live.ports().any(|(port, _)| depends(port))
+        let mut refused = None;
+        let start_unless_refused = |incoming| match refused.clone() {
+            Some(refusal) => Err(refusal),
+            None => start(incoming).inspect_err(|refusal: &Refusal| refused = Some(refusal.clone())),
+        };
+        let started: Vec<_> = batch.into_iter().map(start_unless_refused).collect();
+        Box::pin(async {
+            let mut outcomes = Vec::with_capacity(started.len());
+            for task in started {
+                outcomes.push(async { task?.await.unwrap_or_else(|_panic| Err(own_fault())) }.await);
+            }
+            outcomes
+        })
     }
 
     fn request(&self, incoming: Incoming) -> BoxFuture<'_, Result<(Id, Payload), Refusal>> {
-        let (reply, answer) = tokio::sync::oneshot::channel();
+        let (reply, answer) = oneshot::channel();
         let arrived = self
             .arrive(incoming)
             .map(|(job, errand)| self.app.core.runs.spawn(request::serve(self.app.clone(), job, errand, reply)));
@@ -114,8 +147,17 @@ impl Intake for PortIntake {
 }
 
 impl PortIntake {
+    /// Whether anything in the Application depends on the order of this port's messages.
+    fn order_matters(&self) -> bool {
+        let live = self.app.live();
+        let depends = |port: &stages::Port| {
+            port.is_ordered() || port.name == self.queue.name && (port.deduplicates() || port.writes_inbound())
+        };
+        live.ports().any(|(port, _)| depends(port))
+    }
+
     fn arrive(&self, incoming: Incoming) -> Result<(Job, Errand), Refusal> {
-        let Incoming { payload, room, can_refuse, claim, checkpoint } = incoming;
+        let Incoming { payload, room, can_refuse, claim, checkpoint, flaw } = incoming;
         let (live, port, id) = (self.app.live(), self.queue.id, self.app.core.ids.next());
         let message =
             Run::received(live.port(&self.queue.name).ok_or_else(|| refusal(Stop::PortRemoved))?.0, id, payload);
@@ -124,7 +166,19 @@ impl PortIntake {
             flow: id,
             expires_at: now_millis() + CLAIM_MILLIS,
         });
-        let arrival = Arrival { port, claim, key: None, checkpoint, can_refuse, committed: false, _room: room };
+        let arrival = Arrival {
+            port,
+            claim,
+            key: None,
+            checkpoint,
+            can_refuse,
+            committed: false,
+            flaw,
+            chain: None,
+            concluding: false,
+            next: None,
+            _room: room,
+        };
         let job = Job::new(id, self.queue.clone(), message, Progress::at(Entry::Inbound(0)));
         Ok((job, Errand { arrival: Some(arrival), ..Errand::default() }))
     }
@@ -163,6 +217,9 @@ async fn record_repeat(app: &Arc<App>, job: &Job, arrival: &Arrival, first: Id) 
 
 impl Arrival {
     pub fn read_key(&mut self, pass: &mut Pass, job: &Job) -> Result<(), Failure> {
+        if let Some(flaw) = &self.flaw {
+            return Err(Failure::new(Stage::Adapter, flaw.clone()));
+        }
         if !self.committed && pass.run.port.deduplicates() {
             self.key =
                 pass.compute(|run, _| run.deduplication_key(&job.message))?.map(|(key, window)| store::Receipt {
@@ -179,6 +236,16 @@ impl Arrival {
         draft.change().checkpoint = self.checkpoint.clone().map(|checkpoint| (self.port, checkpoint));
         // The source still has the message, and is better told to try again than kept waiting.
         draft.submission.persist = false;
+        draft.submission.chain.clone_from(&self.chain);
+    }
+}
+
+impl Drop for Arrival {
+    /// The committer never hears of a message that hit a fault of Wharf's own.
+    fn drop(&mut self) {
+        if let Some(broken) = self.chain.as_ref().filter(|_| std::thread::panicking()) {
+            broken.store(true, Ordering::Relaxed);
+        }
     }
 }
 

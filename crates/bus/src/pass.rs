@@ -251,6 +251,7 @@ impl<'a> Pass<'a> {
         } else {
             let can_refuse = errand.arrival.as_ref().is_some_and(|arrival| arrival.can_refuse);
             self.draft.conclude(job, outcome, can_refuse && (rejected || has_caller));
+            errand.arrival.iter_mut().for_each(|arrival| arrival.concluding = true);
             self.commit(errand).await?;
         }
         errand.tally = tally;
@@ -285,7 +286,10 @@ impl<'a> Pass<'a> {
         if let Some(arrival) = errand.arrival.as_ref().filter(|arrival| !arrival.committed) {
             arrival.add_to(&mut draft);
         }
-        draft.commit()
+        let verdict = draft.commit();
+        // Commits keep the order in which they are queued, so the next message of a batch need not wait for this one's.
+        errand.arrival.iter_mut().filter(|arrival| arrival.concluding).for_each(|arrival| arrival.next = None);
+        verdict
     }
 
     pub async fn commit(&mut self, errand: &mut Errand) -> Result<(), Stop> {

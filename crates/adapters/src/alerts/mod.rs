@@ -142,8 +142,7 @@ impl Port {
         });
         let payload =
             Payload { bytes: body.to_string().into(), content_type: Some("application/json".into()), context };
-        let incoming =
-            Incoming { payload, room: intake.room()?, can_refuse: false, claim: None, checkpoint: Some(checkpoint) };
+        let incoming = Incoming { checkpoint: Some(checkpoint), ..Incoming::new(payload, intake.room()?) };
         intake.accept(incoming).await.map(drop)
     }
 }

@@ -11,7 +11,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use futures_util::future::join_all;
 use model::adapter::{BoxFuture, Incoming, Intake, Payload, Receiver, Refusal};
 use model::{Room, size_text};
 use tokio::sync::Notify;
@@ -236,20 +235,17 @@ impl<F: Files> Round<'_, F> {
         Ok(claimed)
     }
 
-    /// Where order matters, each message is stored before the next is handed over. Otherwise a batch shares its commits.
     async fn hand_over(&mut self, claims: &Path, batch: Vec<Loaded>) -> Result<(), Halt> {
         let Pickup { files, folder, archive, .. } = self.port;
         // Or a power cut could bring back, under its old name, a file whose message is stored.
         files.sync(claims).await?;
         files.sync(folder).await?;
-        let at_once = if self.intake.order_matters() { 1 } else { BATCH_FILES };
-        let (mut batch, mut stored, mut refusal) = (batch.into_iter().peekable(), vec![], None);
-        while batch.peek().is_some() && refusal.is_none() {
-            for outcome in join_all(batch.by_ref().take(at_once).map(|file| self.store(claims, file))).await {
-                match outcome {
-                    Ok(file) => stored.push(file),
-                    Err(refused) => refusal = Some(refused),
-                }
+        let (taken, messages): (Vec<_>, Vec<_>) = batch.into_iter().map(|file| self.message(claims, file)).unzip();
+        let (mut stored, mut refusal) = (vec![], None);
+        for (file, outcome) in taken.into_iter().zip(self.intake.accept_all(messages).await) {
+            match outcome {
+                Ok(_) => stored.push(file),
+                Err(refused) => refusal = refusal.or(Some(refused)),
             }
         }
         let mut gone = vec![];
@@ -268,14 +264,13 @@ impl<F: Files> Round<'_, F> {
         refusal.map_or(Ok(()), |refusal| Err(Halt::Refused(refusal)))
     }
 
-    /// Returns the file's path, its bytes and its claim.
-    async fn store(&self, claims: &Path, file: Loaded) -> Result<(PathBuf, Bytes, String), Refusal> {
+    /// Returns the file's path, its bytes and its claim, and its message.
+    fn message(&self, claims: &Path, file: Loaded) -> ((PathBuf, Bytes, String), Incoming) {
         let Loaded { name, stamp, bytes, room } = file;
         let folder_name = claims.file_name().unwrap_or_default().display();
         let claim = format!("{folder_name}/{}", name.as_encoded_bytes().escape_ascii());
         let payload = Payload { bytes: bytes.clone(), content_type: None, context: self.context(&name, stamp) };
-        let incoming = Incoming { payload, room, can_refuse: false, claim: Some(claim.clone()), checkpoint: None };
-        self.intake.accept(incoming).await.map(|_| (claims.join(name), bytes, claim))
+        ((claims.join(name), bytes, claim.clone()), Incoming { claim: Some(claim), ..Incoming::new(payload, room) })
     }
 
     /// Removes or archives a claimed file. An archived file never replaces another.

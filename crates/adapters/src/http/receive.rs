@@ -173,7 +173,7 @@ impl Listening {
         let (bytes, room) = self.read(call).await?;
         let (content_type, context) = (headers::content_type(&call.head.headers), self.context(call, path));
         let payload = Payload { bytes, content_type, context };
-        let incoming = Incoming { payload, room, can_refuse: true, claim: None, checkpoint: None };
+        let incoming = Incoming { can_refuse: true, ..Incoming::new(payload, room) };
         Ok(match self.port.two_way {
             true => answered(self.intake.request(incoming).await?),
             false => accepted(self.intake.accept(incoming).await?),

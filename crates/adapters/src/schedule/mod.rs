@@ -139,10 +139,7 @@ impl Port {
         context.push("ScheduledAt", self.local_text(tick.due));
         let payload = Payload { bytes: self.payload.clone(), content_type: None, context };
         let checkpoint = Some(self.checkpoint(tick.covers));
-        intake
-            .accept(Incoming { payload, room: intake.room()?, can_refuse: false, claim: None, checkpoint })
-            .await
-            .map(drop)
+        intake.accept(Incoming { checkpoint, ..Incoming::new(payload, intake.room()?) }).await.map(drop)
     }
 
     fn local_text(&self, time: Timestamp) -> String {

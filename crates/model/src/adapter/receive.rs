@@ -52,9 +52,9 @@ pub trait Intake: Send + Sync {
     /// future does not undo it. Messages are published in the order of the calls only if each is awaited.
     fn accept(&self, incoming: Incoming) -> BoxFuture<'_, Result<Receipt, Refusal>>;
 
-    /// Whether anything in the Application depends on the order of this port's messages. If not, an adapter may hand
-    /// several over at once.
-    fn order_matters(&self) -> bool;
+    /// Hands over many one-way messages that share commits, and answers for each. If they have checkpoints, or anything
+    /// in the Application depends on their order, they are published in order, and none after one that is refused.
+    fn accept_all(&self, batch: Vec<Incoming>) -> BoxFuture<'_, Vec<Result<Receipt, Refusal>>>;
 
     /// Hands over a two-way request, and waits for its flow's id and answer. Dropping the future says that the caller left.
     fn request(&self, incoming: Incoming) -> BoxFuture<'_, Result<(Id, Payload), Refusal>>;
@@ -90,6 +90,15 @@ pub struct Incoming {
     pub claim: Option<String>,
     /// How far the source has been read. It commits with the message.
     pub checkpoint: Option<String>,
+    /// Why it must not be processed, though it cannot stay at its source. Its run fails with this cause.
+    pub flaw: Option<String>,
+}
+
+impl Incoming {
+    /// A message whose source takes no refusal.
+    pub fn new(payload: Payload, room: Room) -> Incoming {
+        Incoming { payload, room, can_refuse: false, claim: None, checkpoint: None, flaw: None }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
