@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 
 use arc_swap::ArcSwap;
 use foldhash::HashMap;
+use jiff::Timestamp;
 use model::document::{PortKind, State};
 use model::{Json, Name};
 use parking_lot::Mutex;
@@ -34,7 +35,7 @@ pub(crate) struct App {
 /// One revision, with its ports' queues.
 pub(crate) struct Live {
     pub number: i64,
-    pub revision: Revision,
+    pub revision: Arc<Revision>,
     /// With its secrets.
     pub document: Json,
     /// In the order of the revision's ports.
@@ -80,13 +81,19 @@ impl App {
         }
         let live = self.live();
         for (port, queue) in live.ports() {
-            // A receive port's queue holds only resumed and interrupted runs, which are on the bus already.
-            match port.state == State::Started || port.kind == PortKind::Receive {
-                true => queue.start(port.concurrency),
-                false => queue.pause(),
-            }
+            if self.may_run(port) { queue.start(port) } else { queue.pause() }
         }
         self.receivers.update(self, &live);
+    }
+
+    /// Whether a service window has opened or closed since [`App::run_ports`].
+    pub fn is_out_of_step(&self) -> bool {
+        self.live().ports().any(|(port, queue)| self.may_run(port) == queue.is_paused())
+    }
+
+    fn may_run(&self, port: &Port) -> bool {
+        // A receive port's queue holds only resumed and interrupted runs, which are on the bus already.
+        port.kind == PortKind::Receive || port.state == State::Started && port.opens_at(Timestamp::now()).is_none()
     }
 }
 
@@ -99,7 +106,7 @@ impl Live {
                 Queue::new(ports[name], format!("{}/{name}", revision.name), name.clone(), app.clone(), core.clone())
             }
         };
-        Live { number, queues: revision.ports.keys().map(queue).collect(), revision, document }
+        Live { number, queues: revision.ports.keys().map(queue).collect(), revision: Arc::new(revision), document }
     }
 
     pub fn port(&self, name: &str) -> Option<(&Port, &Arc<Queue>)> {

@@ -55,6 +55,8 @@ pub struct Outcome {
     pub run: Id,
     /// For an item, the run that split it off.
     pub split_from: Option<Id>,
+    /// Whether its message was split, so that its items went on in its place.
+    pub split: bool,
     /// `Waiting` only for an item of an outbound split, which is still to be sent.
     pub status: Status,
     pub error: Option<String>,
@@ -128,7 +130,8 @@ impl<'a> Run<'a> {
             self.step(Stage::Subscription, entered).enter(entered);
         }
         let (mut message, before) = (entered.clone(), self.around.variables.clone());
-        let prepared = match (self.port.outbound.run(self, &mut message, from), &self.port.sender) {
+        let sender = self.port.backup.as_ref().filter(|_| self.progress.on_backup).or(self.port.sender.as_ref());
+        let prepared = match (self.port.outbound.run(self, &mut message, from), sender) {
             (Ok(Some(items)), _) => return Next::Split(Split::new(message, items, true, self)),
             (Ok(None), Some(sender)) => self.with_outgoing(&message, |outgoing| sender.prepare(outgoing)),
             (Ok(None), None) if self.port.kind == PortKind::Loopback => {
@@ -193,7 +196,16 @@ impl<'a> Run<'a> {
 
     pub fn end(&mut self, status: Status, message: Message) -> Outcome {
         let progress = self.take_progress();
-        Outcome { run: self.id, split_from: None, status, error: None, progress, message, published: None }
+        Outcome {
+            run: self.id,
+            split_from: None,
+            split: false,
+            status,
+            error: None,
+            progress,
+            message,
+            published: None,
+        }
     }
 
     pub fn take_progress(&mut self) -> Progress {
