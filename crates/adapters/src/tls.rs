@@ -1,4 +1,4 @@
-//! TLS: the one client config that every adapter uses, and the certificates of a listener.
+//! TLS: whom adapters trust and what they present, and the certificates of a listener.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -6,12 +6,15 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use arc_swap::ArcSwap;
+use model::Setup;
+use model::document::{Authentication, Secret};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
-use rustls_platform_verifier::BuilderVerifierExt;
+use rustls_platform_verifier::Verifier;
 use tokio::net::TcpStream;
 use tokio::sync::OnceCell;
 use tokio_rustls::TlsAcceptor;
@@ -20,18 +23,89 @@ use x509_cert::der::Decode;
 
 const RENEWAL_CHECK: Duration = Duration::from_secs(2);
 
-/// Verifies servers against the system's roots, which are read at the first call.
-pub(crate) async fn client_config() -> Result<Arc<ClientConfig>, String> {
-    static CONFIG: OnceCell<Arc<ClientConfig>> = OnceCell::const_new();
-    let build = || -> Result<_, rustls::Error> {
-        let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
-        Ok(builder.with_platform_verifier()?.with_no_client_auth())
-    };
-    let load = || async {
-        let loaded = tokio::task::spawn_blocking(build).await.map_err(|panic| panic.to_string())?;
-        loaded.map(Arc::new).map_err(|error| format!("the system's root certificates cannot be read: {error}"))
-    };
-    CONFIG.get_or_try_init(load).await.cloned()
+/// A port's `ca` and `client_certificate`, in PEM. The system's roots are always trusted too.
+#[derive(Clone, Default)]
+pub(crate) struct Trust {
+    pub ca: Option<String>,
+    /// The chain and its key.
+    pub identity: Option<(String, Secret)>,
+    config: Arc<OnceCell<Arc<ClientConfig>>>,
+}
+
+impl Trust {
+    pub fn new(ca: Option<&str>, client_certificate: Option<&str>, setup: &Setup) -> Trust {
+        let find = |key: &str, name: &str| match setup.at(key).authentication(name)? {
+            Authentication::Certificate { certificate, private_key } => {
+                Some((certificate.clone(), private_key.clone()))
+            }
+            _ => setup.at(key).check(Err(format!("`{name}` must be a `certificate` authentication"))),
+        };
+        let ca = ca.and_then(|name| find("ca", name)).map(|(certificates, _)| certificates);
+        let identity = client_certificate.and_then(|name| find("client_certificate", name)).and_then(|(chain, key)| {
+            Some((
+                chain,
+                setup.at("client_certificate").check(key.ok_or("a client certificate needs its `private_key`"))?,
+            ))
+        });
+        let trust = Trust { ca, identity, config: Arc::default() };
+        if !trust.ca.as_deref().is_some_and(crate::is_unfilled) {
+            setup.at("ca").check(trust.authorities());
+        }
+        if !trust
+            .identity
+            .as_ref()
+            .is_some_and(|(chain, key)| crate::is_unfilled(chain) || crate::is_unfilled(key.expose()))
+        {
+            setup.at("client_certificate").check(trust.presented());
+        }
+        trust
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.ca.is_none() && self.identity.is_none()
+    }
+
+    /// The system's roots are read at the first call.
+    pub async fn config(&self) -> Result<Arc<ClientConfig>, String> {
+        static DEFAULT: OnceCell<Arc<ClientConfig>> = OnceCell::const_new();
+        let load = || async {
+            let trust = self.clone();
+            tokio::task::spawn_blocking(move || trust.build().map(Arc::new)).await.map_err(|panic| panic.to_string())?
+        };
+        let config = if self.is_default() { &DEFAULT } else { &*self.config };
+        config.get_or_try_init(load).await.cloned()
+    }
+
+    fn build(&self) -> Result<ClientConfig, String> {
+        let verifier = Verifier::new_with_extra_roots(self.authorities()?, provider());
+        let verifier = verifier.map_err(|error| format!("the root certificates cannot be read: {error}"))?;
+        let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
+        let builder = builder
+            .map_err(|error| error.to_string())?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier));
+        Ok(match self.presented()? {
+            Some(key) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(key))),
+            None => builder.with_no_client_auth(),
+        })
+    }
+
+    fn authorities(&self) -> Result<Vec<CertificateDer<'static>>, String> {
+        self.ca.as_deref().map_or(Ok(vec![]), certificates_in)
+    }
+
+    fn presented(&self) -> Result<Option<CertifiedKey>, String> {
+        let Some((chain, key)) = &self.identity else { return Ok(None) };
+        let key = PrivateKeyDer::from_pem_slice(key.expose().as_bytes());
+        let key = key.map_err(|_| "its `private_key` is no unencrypted key in PEM form")?;
+        let certified = CertifiedKey::from_der(certificates_in(chain)?, key, &provider());
+        certified.map(Some).map_err(|error| format!("its certificate cannot be used with its key: {error}"))
+    }
+}
+
+fn certificates_in(text: &str) -> Result<Vec<CertificateDer<'static>>, String> {
+    let read = CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>();
+    read.ok().filter(|all| !all.is_empty()).ok_or("its `certificate` holds no certificate in PEM form".into())
 }
 
 /// A listener's PEM files.

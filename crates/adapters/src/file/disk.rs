@@ -23,11 +23,10 @@ impl Disk {
         Disk { roots: roots.iter().map(|root| tidy(root)).collect() }
     }
 
-    /// The absolute path of a `folder` setting. Links are checked later, by [`Files::enter`].
-    pub(super) fn locate(&self, folder: &str) -> Result<PathBuf, String> {
-        let first = self.roots.first().ok_or("the server has no `file_roots`, so no port may use files")?;
-        let path = tidy(&first.join(folder));
-        if self.roots.iter().any(|root| path.starts_with(root)) { Ok(path) } else { Err(self.outside(&path)) }
+    fn real_path(&self, path: &Path) -> io::Result<PathBuf> {
+        let real = resolve(path)?;
+        let is_inside = self.roots.iter().any(|root| resolve(root).is_ok_and(|root| real.starts_with(root)));
+        if is_inside { Ok(real) } else { Err(io::Error::new(ErrorKind::InvalidInput, self.outside(&real))) }
     }
 
     fn outside(&self, path: &Path) -> String {
@@ -37,13 +36,26 @@ impl Disk {
 }
 
 impl Files for Disk {
+    /// The absolute path of a `folder` setting. Links are checked later, by [`Files::enter`].
+    fn locate(&self, folder: &str) -> Result<PathBuf, String> {
+        let first = self.roots.first().ok_or("the server has no `file_roots`, so no port may use files")?;
+        let path = tidy(&first.join(folder));
+        if self.roots.iter().any(|root| path.starts_with(root)) { Ok(path) } else { Err(self.outside(&path)) }
+    }
+
+    fn show(&self, path: &Path) -> String {
+        path.display().to_string()
+    }
+
+    fn admit(&self, folder: &Path) -> impl Done<()> {
+        let disk = self.clone();
+        blocking(folder, move |folder| disk.real_path(folder).map(drop))
+    }
+
     fn enter(&self, folder: &Path) -> impl Done<()> {
         let disk = self.clone();
         blocking(folder, move |folder| {
-            let real = resolve(folder)?;
-            if !disk.roots.iter().any(|root| resolve(root).is_ok_and(|root| real.starts_with(root))) {
-                return Err(io::Error::new(ErrorKind::InvalidInput, disk.outside(&real)));
-            }
+            let real = disk.real_path(folder)?;
             let missing = real.ancestors().take_while(|folder| !folder.is_dir()).count();
             if missing > 0 {
                 fs::create_dir_all(&real)?;

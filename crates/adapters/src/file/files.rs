@@ -1,19 +1,44 @@
 //! What the file engine needs of a place that holds files.
 
 use std::ffi::OsString;
-use std::io;
+use std::future::ready;
+use std::hash::BuildHasher;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use arcstr::ArcStr;
 use bytes::Bytes;
-use tokio::sync::Notify;
+use foldhash::fast::FixedState;
+use tokio::sync::{Mutex, MutexGuard, Notify};
 use uuid::Uuid;
 
 /// No method follows a link at the end of a path. The engine acts on the kinds `NotFound`, `AlreadyExists` and
-/// `CrossesDevices`.
+/// `CrossesDevices`, on `NotConnected` for a server that cannot be reached, and on `ConnectionAborted` for one that was lost.
 pub(crate) trait Files: Clone + Send + Sync + 'static {
-    /// Creates the folder if need be, and refuses one that ports may not use. It is called before any other method.
+    /// Whether a file appears only once it is whole, so that it needs no temporary name.
+    const APPEARS_WHOLE: bool = false;
+
+    /// The path of a `folder` setting. It does no I/O.
+    fn locate(&self, folder: &str) -> Result<PathBuf, String> {
+        Ok(folder.into())
+    }
+
+    /// For tracking and errors.
+    fn show(&self, path: &Path) -> String;
+
+    /// The same place, writing files that are labelled with this content type if it has such labels.
+    fn labelling(&self, _content_type: &ArcStr) -> Self {
+        self.clone()
+    }
+
+    /// Refuses a folder that ports may not use. This or `enter` is called before any method below.
+    fn admit(&self, _folder: &Path) -> impl Done<()> {
+        ready(Ok(()))
+    }
+
+    /// As `admit`, and creates the folder if need be.
     fn enter(&self, folder: &Path) -> impl Done<()>;
 
     fn list(&self, folder: &Path) -> impl Done<Vec<(OsString, Stamp)>>;
@@ -26,8 +51,15 @@ pub(crate) trait Files: Clone + Send + Sync + 'static {
     /// Writes and syncs a file, in place of any that has its name. If the place allows, `key` stays with the file.
     fn write(&self, path: &Path, bytes: Bytes, key: Uuid) -> impl Done<()>;
 
+    /// As `write`, but fails if the name is taken. It is called only if a file appears whole.
+    fn write_new(&self, _path: &Path, _bytes: Bytes, _key: Uuid) -> impl Done<()> {
+        ready(Err(ErrorKind::Unsupported.into()))
+    }
+
     /// The key that a file was written with.
-    fn key(&self, path: &Path) -> impl Done<Option<Uuid>>;
+    fn key(&self, _path: &Path) -> impl Done<Option<Uuid>> {
+        ready(Ok(None))
+    }
 
     /// In one step, so that nobody sees a part of the file.
     fn rename(&self, from: &Path, to: &Path, existing: Existing) -> impl Done<()>;
@@ -38,10 +70,14 @@ pub(crate) trait Files: Clone + Send + Sync + 'static {
     fn remove_folder(&self, folder: &Path) -> impl Done<()>;
 
     /// Makes the renames and removals in a folder last through a power cut.
-    fn sync(&self, folder: &Path) -> impl Done<()>;
+    fn sync(&self, _folder: &Path) -> impl Done<()> {
+        ready(Ok(()))
+    }
 
     /// Notifies `changed` of changes in the folder, for as long as the result is kept.
-    fn watch(&self, folder: &Path, changed: Arc<Notify>) -> impl Done<Box<dyn Send + Sync>>;
+    fn watch(&self, _folder: &Path, _changed: Arc<Notify>) -> impl Done<Box<dyn Send + Sync>> {
+        ready(Err(ErrorKind::Unsupported.into()))
+    }
 }
 
 pub(crate) trait Done<T>: Future<Output = io::Result<T>> + Send {}
@@ -70,6 +106,29 @@ pub(crate) enum EntryKind {
     Folder,
     /// A link, pipe or device.
     Other,
+}
+
+/// Whether the trouble is the server's, and says nothing about one file.
+pub(crate) fn is_lost(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotConnected | ErrorKind::ConnectionAborted)
+}
+
+/// A path as a server knows it, with slashes on any system.
+pub(crate) fn remote_path(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// Whether a name from a server's listing is that of something in the folder itself.
+pub(crate) fn is_plain_name(name: &str) -> bool {
+    !matches!(name, "" | "." | "..") && !name.contains(['/', std::path::MAIN_SEPARATOR])
+}
+
+/// For a server whose rename may replace a file: is held from finding a name free until it is taken, so that two of
+/// our own files never meet there.
+pub(crate) async fn reserve_name(path: &Path) -> MutexGuard<'static, ()> {
+    static NAMES: [Mutex<()>; 64] = [const { Mutex::const_new(()) }; 64];
+    let name = path.file_name().unwrap_or_default().to_ascii_lowercase();
+    NAMES[FixedState::default().hash_one(name) as usize % NAMES.len()].lock().await
 }
 
 /// Sixteen hex digits, for a name.

@@ -1,35 +1,38 @@
-//! The `file` adapters: folders on the server's own disks and mounts.
+//! The file engine, and the `file` adapters: folders on the server's own disks and mounts.
 //!
 //! [`pickup`] and [`place`] are the engine, and know a place for files only as [`Files`].
 
 mod disk;
 mod files;
+mod outbox;
 mod pickup;
 mod place;
 mod settling;
 
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use expr::{Part, Place, Template};
-use model::adapter::{Attempt, BoxFuture, Delivery, Kind, Outgoing, Payload, Receiver, SendError, Sender};
+use expr::Place;
+use model::adapter::{Kind, Receiver, Sender};
 use model::document::Period;
 use model::{Context, Setup};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(crate) use self::disk::Disk;
-use self::files::Files;
+pub(crate) use self::files::{
+    Done, EntryKind, Existing, Files, Stamp, is_lost, is_plain_name, remote_path, reserve_name,
+};
+pub(crate) use self::outbox::{FileSend, outbox};
+pub(crate) use self::pickup::CONTEXT;
 use self::pickup::Pickup;
-use self::place::{IfExists, Placement};
-use self::settling::Pattern;
-use crate::setting::Setting;
+pub(crate) use self::settling::Pattern;
 
 /// Takes the files that appear in a folder, oldest first, and removes each once its message is stored.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct FileReceive {
-    /// It must lie under the server's `file_roots`, and a relative one is under the first. It is created if need be.
+pub(crate) struct FileReceive {
+    /// It is created if need be. A relative one is under the first of the `file_roots`, or where a login starts.
     folder: String,
     /// The names to take, in any letter case, such as `*.xml` or `order-*.{csv,txt}`. Hidden and temporary names are
     /// passed over.
@@ -45,114 +48,44 @@ struct FileReceive {
     archive_folder: Option<String>,
 }
 
-/// Writes each message as a file, which appears whole and synced or not at all.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct FileSend {
-    /// It must lie under the server's `file_roots`, and a relative one is under the first. It is created if need be.
-    folder: String,
-    /// The default is the message's id, with the extension of its format.
-    file_name: Option<String>,
-    /// What to do when the name is taken.
+pub(crate) struct Claiming {
+    /// For a server that allows no new folders or renaming: take files where they lie, without first moving them aside.
+    /// Then only one port may read the folder, and a file must not be replaced just as it is being removed.
     #[serde(default)]
-    if_exists: IfExists,
-}
-
-struct Outbox {
-    disk: Disk,
-    folder: Setting<String>,
-    file_name: Option<Setting<PathBuf>>,
-    if_exists: IfExists,
+    pub in_place: bool,
 }
 
 pub(crate) fn receiver(disk: Disk) -> Kind<dyn Receiver> {
-    Kind::new("file", pickup::CONTEXT, move |config: FileReceive, setup| {
-        crate::require_one_way("file", setup);
-        let locate = |key: &str, text: &str| {
-            let setup = setup.at(key);
-            setup.check(disk.locate(&setup.fixed(text, Place::FileName)?))
-        };
-        let folder = locate("folder", &config.folder);
-        let archive = config.archive_folder.and_then(|text| locate("archive_folder", &text));
-        if archive.is_some() && archive == folder {
-            setup.at("archive_folder").problem("files archived in `folder` itself would be taken again");
-        }
-        if config.poll.0.is_zero() {
-            setup.at("poll").problem("`poll` must be more than zero");
-        }
-        let at_pattern = setup.at("pattern");
-        let pattern = at_pattern.check(Pattern::new(&at_pattern.fixed(&config.pattern, Place::Setting)?))?;
-        let (files, owner, settle, poll) = (disk.clone(), owner(setup), config.settle.0, config.poll.0);
-        Some(Arc::new(Pickup { files, folder: folder?, archive, pattern, owner, settle, poll }) as _)
-    })
+    Kind::new("file", CONTEXT, move |config, setup| inbox("file", disk.clone(), config, false, setup))
 }
 
 pub(crate) fn sender(disk: Disk) -> Kind<dyn Sender> {
-    Kind::new("file", &["FileName", "Folder"], move |config: FileSend, setup| {
-        let folder = Setting::new(&config.folder, Place::FileName, Ok, &setup.at("folder"));
-        if let Some(Setting::Fixed(folder)) = &folder {
-            setup.at("folder").check(disk.locate(folder));
-        }
-        let file_name =
-            config.file_name.and_then(|name| Setting::new(&name, Place::FileName, parse_name, &setup.at("file_name")));
-        Some(Arc::new(Outbox { disk: disk.clone(), folder: folder?, file_name, if_exists: config.if_exists }) as _)
-    })
+    Kind::new("file", CONTEXT, move |config, setup| outbox(disk.clone(), config, setup))
 }
 
-impl Sender for Outbox {
-    fn prepare(&self, outgoing: &Outgoing<'_>) -> Result<Box<dyn Delivery>, String> {
-        let name = match &self.file_name {
-            Some(name) => name.get(outgoing.scope)?,
-            None => format!("{}.{}", outgoing.message_id, outgoing.format.extension()).into(),
-        };
-        Ok(Box::new(Placement {
-            files: self.disk.clone(),
-            one_folder: matches!(self.folder, Setting::Fixed(_)) && name.iter().count() == 1,
-            name_is_unique: name.to_string_lossy().contains(&outgoing.message_id.to_string()),
-            path: self.disk.locate(&self.folder.get(outgoing.scope)?)?.join(name),
-            bytes: outgoing.bytes.clone(),
-            key: outgoing.key,
-            if_exists: self.if_exists,
-        }))
-    }
-
-    fn check(&self) -> BoxFuture<'_, Result<String, String>> {
-        Box::pin(async {
-            let folder = self.disk.locate(&match &self.folder {
-                Setting::Fixed(folder) => folder.clone(),
-                Setting::Varying { template, .. } => fixed_folder(template),
-            })?;
-            place::probe(&self.disk, &folder).await?;
-            Ok(format!("{} can be written", folder.display()))
-        })
-    }
-}
-
-impl<F: Files> Delivery for Placement<F> {
-    fn destination(&self) -> String {
-        self.path.display().to_string()
-    }
-
-    fn send<'a>(self: Box<Self>, attempt: Attempt<'a>) -> BoxFuture<'a, Result<Payload, SendError>> {
-        let repeat = attempt.repeat;
-        Box::pin(async move {
-            // A task of its own, so that an attempt which is given up leaves no temporary file behind.
-            let placed = tokio::spawn(async move { self.place(repeat).await }).await;
-            let path =
-                placed.map_err(|panic| SendError::new(model::adapter::Trouble::Passing, panic.to_string()))??;
-            Ok(Payload { context: context_of(&path), ..Payload::default() })
-        })
-    }
-}
-
-/// The deepest folder that every rendering of the template lies under.
-fn fixed_folder(template: &Template) -> String {
-    let fixed = |part: &Part| match part {
-        Part::Literal(text) => Some(text.clone()),
-        Part::Value(expression) => expression.fixed().map(|value| value.to_text().to_string()),
+pub(crate) fn inbox(
+    adapter: &str,
+    files: impl Files,
+    config: FileReceive,
+    in_place: bool,
+    setup: &Setup,
+) -> Option<Arc<dyn Receiver>> {
+    crate::require_one_way(adapter, setup);
+    crate::require_poll(config.poll, setup);
+    let locate = |key: &str, text: &str| {
+        let setup = setup.at(key);
+        setup.check(files.locate(&setup.fixed(text, Place::FileName)?))
     };
-    let start: String = template.parts().iter().map_while(fixed).collect();
-    start.trim_end_matches(|c| c != '/').into()
+    let folder = locate("folder", &config.folder);
+    let archive = config.archive_folder.and_then(|text| locate("archive_folder", &text));
+    if archive.is_some() && archive == folder {
+        setup.at("archive_folder").problem("files archived in `folder` itself would be taken again");
+    }
+    let at_pattern = setup.at("pattern");
+    let pattern = at_pattern.check(Pattern::new(&at_pattern.fixed(&config.pattern, Place::Setting)?))?;
+    let (owner, settle, poll) = (owner(setup), config.settle.0, config.poll.0);
+    Some(Arc::new(Pickup { files, folder: folder?, archive, pattern, owner, settle, poll, in_place }))
 }
 
 fn context_of(path: &Path) -> Context {
@@ -162,13 +95,12 @@ fn context_of(path: &Path) -> Context {
     context
 }
 
-/// It may lead into a folder below, but never out.
-fn parse_name(text: String) -> Result<PathBuf, String> {
-    let stays_inside = Path::new(&text).components().all(|part| matches!(part, Component::Normal(_)));
-    if text.is_empty() || text.ends_with('/') || !stays_inside {
-        return Err(format!("{} is not the name of a file inside `folder`", expr::quote(&text)));
-    }
-    Ok(text.into())
+fn context_of_received(path: &Path, stamp: Stamp) -> Context {
+    let mut context = context_of(path);
+    context.push("FileStem", path.file_stem().unwrap_or_default().display());
+    context.push("FileSize", stamp.size);
+    context.push("FileModified", format_args!("{:.3}", jiff::Timestamp::try_from(stamp.modified).unwrap_or_default()));
+    context
 }
 
 /// Tells one port's claims from another's in a folder that they share.

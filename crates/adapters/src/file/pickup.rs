@@ -3,24 +3,29 @@
 //! Files are claimed in batches, by renaming them into a hidden folder that is never used again. So a file's place there
 //! names it for good, and commits with its message as [`Incoming::claim`]. Whatever a crash leaves in such a folder is
 //! simply handed over again, and the bus publishes only what it has not seen.
+//!
+//! Where files cannot be moved aside they are taken in place, and a file's name, stamp and checksum are its claim.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use futures_util::future::join_all;
 use model::adapter::{BoxFuture, Incoming, Intake, Payload, Receiver, Refusal};
 use model::{Room, size_text};
 use tokio::sync::Notify;
 use uuid::Uuid;
 
-use super::files::{EntryKind, Existing, Files, Stamp, short, with_suffix};
+use super::context_of_received;
+use super::files::{EntryKind, Existing, Files, Stamp, is_lost, short, with_suffix};
 use super::place::{IfExists, Placement, probe};
 use super::settling::{Pattern, Settling, age};
+use crate::remote::is_closed;
 
-pub(super) const CONTEXT: &[&str] = &["FileName", "FileStem", "FileSize", "FileModified", "Folder"];
+pub(crate) const CONTEXT: &[&str] = &["FileName", "FileStem", "FileSize", "FileModified", "Folder"];
 
 const CLAIMS: &str = ".wharf-claimed-";
 const BATCH_FILES: usize = 64;
@@ -40,6 +45,7 @@ pub(crate) struct Pickup<F> {
     pub owner: String,
     pub settle: Duration,
     pub poll: Duration,
+    pub in_place: bool,
 }
 
 /// One look at the folder, and the taking of all that was ready.
@@ -57,6 +63,14 @@ struct Loaded {
     room: Room,
 }
 
+/// A file whose message has been handed over.
+struct Taken {
+    path: PathBuf,
+    stamp: Stamp,
+    bytes: Bytes,
+    claim: String,
+}
+
 /// Why a round ended early. No later file may go before the one at hand.
 enum Halt {
     Refused(Refusal),
@@ -69,21 +83,23 @@ impl<F: Files> Receiver for Pickup<F> {
     fn start(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), String>> {
         Box::pin(async move {
             let ran = self.run(&*intake).await;
-            ran.map_err(|error| format!("files cannot be taken from {}: {error}", self.folder.display()))
+            ran.map_err(|error| format!("files cannot be taken from {}: {error}", self.files.show(&self.folder)))
         })
     }
 
     fn check(&self) -> BoxFuture<'_, Result<String, String>> {
         Box::pin(async {
-            for folder in std::iter::once(&self.folder).chain(&self.archive) {
+            // Taking files in place needs no right to write.
+            for folder in std::iter::once(&self.folder).filter(|_| !self.in_place).chain(&self.archive) {
                 probe(&self.files, folder).await?;
             }
-            let folder = self.folder.display();
+            let folder = self.files.show(&self.folder);
             let entries =
                 self.files.list(&self.folder).await.map_err(|error| format!("{folder} cannot be read: {error}"))?;
             let fitting =
                 entries.iter().filter(|(name, stamp)| stamp.kind == EntryKind::File && self.pattern.matches(name));
-            Ok(format!("{folder} can be read and written, and has {} file(s) that fit the pattern", fitting.count()))
+            let written = if self.in_place { "" } else { " and written" };
+            Ok(format!("{folder} can be read{written}, and has {} file(s) that fit the pattern", fitting.count()))
         })
     }
 }
@@ -94,7 +110,7 @@ impl<F: Files> Pickup<F> {
         let (changed, mut settling) = (Arc::new(Notify::new()), Settling::default());
         // Polling finds everything without it.
         let _watch = self.files.watch(&self.folder, changed.clone()).await;
-        while !is_closed(intake).await {
+        while !is_closed(intake) {
             self.files.enter(&self.folder).await?;
             if let Some(archive) = &self.archive {
                 let named = |error| io::Error::other(format!("the `archive_folder` cannot be used: {error}"));
@@ -116,7 +132,7 @@ impl<F: Files> Pickup<F> {
                     (rest, next) = (rest.max(PAUSE_WHEN_REFUSED), listed);
                 }
             }
-            if !is_closed(intake).await {
+            if !is_closed(intake) {
                 intake.report(round.summary());
             }
             let wait = async {
@@ -169,9 +185,12 @@ impl<F: Files> Round<'_, F> {
             }
         }
         let mut ready = ready.into_iter().peekable();
-        while ready.peek().is_some() && !is_closed(self.intake).await {
+        while ready.peek().is_some() && !is_closed(self.intake) {
             let batch = self.load(folder, &mut ready).await?;
-            if !batch.is_empty() {
+            if self.port.in_place {
+                let batch = self.unchanged(batch).await?;
+                self.hand_over(folder, batch).await?;
+            } else if !batch.is_empty() {
                 let now = jiff::Timestamp::now().as_microsecond();
                 let claims = folder.join(format!("{CLAIMS}{owner}-{now}-{}", short(Uuid::new_v4())));
                 let batch = self.claim(&claims, batch).await?;
@@ -184,13 +203,13 @@ impl<F: Files> Round<'_, F> {
     /// Reads the next batch. Files are read before they are claimed, so that an unreadable one stays where it is.
     async fn load(&mut self, folder: &Path, queue: &mut Queue) -> Result<Vec<Loaded>, Halt> {
         let (mut batch, mut size, limit) = (vec![], 0, self.intake.limits().body);
+        let within = folder.strip_prefix(&self.port.folder).unwrap_or(folder);
         while let Some((name, stamp)) =
             queue.peek().cloned().filter(|_| batch.len() < BATCH_FILES && size < BATCH_BYTES)
         {
-            let path = folder.join(&name);
             if stamp.size > limit {
                 self.note(
-                    &path,
+                    within.join(&name),
                     format!("is larger than the `body` limit of {}, so it is left alone", size_text(limit)),
                 );
                 queue.next();
@@ -203,38 +222,72 @@ impl<F: Files> Round<'_, F> {
                 Err(_) => break,
             };
             queue.next();
-            match self.port.files.read(&path, stamp.size).await {
-                Ok(bytes) if bytes.len() as u64 == stamp.size => {
-                    size += stamp.size;
-                    batch.push(Loaded { name, stamp, bytes, room });
-                }
-                Err(error) if error.kind() != ErrorKind::NotFound => {
-                    self.note(&path, format!("cannot be read: {error}"))
-                }
-                // It has changed or gone since it was listed.
-                _ => {}
-            }
+            size += stamp.size;
+            batch.push(Loaded { name, stamp, bytes: Bytes::new(), room });
         }
-        Ok(batch)
+        let files = &self.port.files;
+        let contents =
+            join_all(batch.iter().map(|file| async { files.read(&folder.join(&file.name), file.stamp.size).await }))
+                .await;
+        let mut loaded = vec![];
+        for (file, read) in batch.into_iter().zip(contents) {
+            // One of another size has changed since it was listed.
+            let bytes = self.judge(read, &within.join(&file.name), "cannot be read")?;
+            loaded.extend(
+                bytes.filter(|bytes| bytes.len() as u64 == file.stamp.size).map(|bytes| Loaded { bytes, ..file }),
+            );
+        }
+        Ok(loaded)
     }
 
     /// Returns the files that are now ours, and are still as they were read.
     async fn claim(&mut self, claims: &Path, batch: Vec<Loaded>) -> io::Result<Vec<Loaded>> {
-        let (Pickup { files, folder, .. }, mut claimed) = (self.port, vec![]);
+        let Pickup { files, folder, .. } = self.port;
         files.enter(claims).await?;
-        for file in batch {
+        let moves = batch.iter().map(|file| async {
             let (from, to) = (folder.join(&file.name), claims.join(&file.name));
-            match files.rename(&from, &to, Existing::Replace).await {
-                Ok(()) if files.stamp(&to).await? == file.stamp => claimed.push(file),
+            files.rename(&from, &to, Existing::Replace).await?;
+            let is_unchanged = files.stamp(&to).await? == file.stamp;
+            if !is_unchanged {
                 // It must settle again. If its name is taken by now, it is finished, and the next round finds it here.
-                Ok(()) => _ = files.rename(&to, &from, Existing::Keep).await,
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                Err(error) => self.note(&from, format!("cannot be moved: {error}")),
+                let _taken = files.rename(&to, &from, Existing::Keep).await;
             }
-        }
-        Ok(claimed)
+            Ok(is_unchanged)
+        });
+        let moved = join_all(moves).await;
+        self.keep(batch, moved, "cannot be moved")
     }
 
+    /// Returns the files that are still as they were read.
+    async fn unchanged(&mut self, batch: Vec<Loaded>) -> io::Result<Vec<Loaded>> {
+        let Pickup { files, folder, .. } = self.port;
+        let looks = batch.iter().map(|file| async { Ok(files.stamp(&folder.join(&file.name)).await? == file.stamp) });
+        let found = join_all(looks).await;
+        self.keep(batch, found, "cannot be read")
+    }
+
+    fn keep(&mut self, batch: Vec<Loaded>, verdicts: Vec<io::Result<bool>>, trouble: &str) -> io::Result<Vec<Loaded>> {
+        let mut kept = vec![];
+        for (file, verdict) in batch.into_iter().zip(verdicts) {
+            if self.judge(verdict, file.name.as_ref(), trouble)? == Some(true) {
+                kept.push(file);
+            }
+        }
+        Ok(kept)
+    }
+
+    /// A file that has gone is passed over, and one with trouble is noted. A lost server ends the round.
+    fn judge<T>(&mut self, outcome: io::Result<T>, file: &Path, trouble: &str) -> io::Result<Option<T>> {
+        match outcome {
+            Ok(found) => return Ok(Some(found)),
+            Err(error) if is_lost(&error) => return Err(error),
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => self.note(file, format!("{trouble}: {error}")),
+        }
+        Ok(None)
+    }
+
+    /// `claims` is where the files lie, which is the port's own folder if they are taken in place.
     async fn hand_over(&mut self, claims: &Path, batch: Vec<Loaded>) -> Result<(), Halt> {
         let Pickup { files, folder, archive, .. } = self.port;
         // Or a power cut could bring back, under its old name, a file whose message is stored.
@@ -248,11 +301,22 @@ impl<F: Files> Round<'_, F> {
                 Err(refused) => refusal = refusal.or(Some(refused)),
             }
         }
-        let mut gone = vec![];
-        for (path, bytes, claim) in stored {
-            match self.dispose(&path, bytes, Uuid::new_v5(&Uuid::NAMESPACE_URL, claim.as_bytes())).await {
+        let disposals = stored.iter().map(|file| async {
+            // One that has been replaced is another message.
+            if claims == folder && files.stamp(&file.path).await? != file.stamp {
+                return Ok(());
+            }
+            self.dispose(&file.path, file.bytes.clone(), Uuid::new_v5(&Uuid::NAMESPACE_URL, file.claim.as_bytes()))
+                .await
+        });
+        let (disposed, mut gone) = (join_all(disposals).await, vec![]);
+        for (Taken { path, claim, .. }, disposed) in stored.into_iter().zip(disposed) {
+            match disposed {
                 Ok(()) => gone.push(claim),
-                Err(error) => self.note(&path, format!("was received, but cannot be removed or archived: {error}")),
+                Err(error) => self.note(
+                    path.strip_prefix(folder).unwrap_or(&path),
+                    format!("was received, but cannot be removed or archived: {error}"),
+                ),
             }
         }
         if let Some(archive) = archive {
@@ -260,17 +324,30 @@ impl<F: Files> Round<'_, F> {
         }
         files.sync(claims).await?;
         gone.into_iter().for_each(|claim| self.intake.release(claim));
-        let _not_empty = files.remove_folder(claims).await;
+        if claims != folder {
+            let _not_empty = files.remove_folder(claims).await;
+        }
         refusal.map_or(Ok(()), |refusal| Err(Halt::Refused(refusal)))
     }
 
-    /// Returns the file's path, its bytes and its claim, and its message.
-    fn message(&self, claims: &Path, file: Loaded) -> ((PathBuf, Bytes, String), Incoming) {
-        let Loaded { name, stamp, bytes, room } = file;
-        let folder_name = claims.file_name().unwrap_or_default().display();
-        let claim = format!("{folder_name}/{}", name.as_encoded_bytes().escape_ascii());
-        let payload = Payload { bytes: bytes.clone(), content_type: None, context: self.context(&name, stamp) };
-        ((claims.join(name), bytes, claim.clone()), Incoming { claim: Some(claim), ..Incoming::new(payload, room) })
+    fn message(&self, claims: &Path, file: Loaded) -> (Taken, Incoming) {
+        let (Loaded { name, stamp, bytes, room }, folder) = (file, &self.port.folder);
+        let place = if claims == folder {
+            let mut checksum = flate2::Crc::new();
+            checksum.update(&bytes);
+            let modified = jiff::Timestamp::try_from(stamp.modified).unwrap_or_default();
+            format!("{} {modified} {} {} {}", self.port.files.show(folder), stamp.size, stamp.identity, checksum.sum())
+        } else {
+            claims.file_name().unwrap_or_default().display().to_string()
+        };
+        let claim = format!("{place}/{}", name.as_encoded_bytes().escape_ascii());
+        let payload = Payload {
+            bytes: bytes.clone(),
+            content_type: None,
+            context: context_of_received(&folder.join(&name), stamp),
+        };
+        let incoming = Incoming { claim: Some(claim.clone()), ..Incoming::new(payload, room) };
+        (Taken { path: claims.join(name), stamp, bytes, claim }, incoming)
     }
 
     /// Removes or archives a claimed file. An archived file never replaces another.
@@ -301,17 +378,8 @@ impl<F: Files> Round<'_, F> {
         files.remove(path).await
     }
 
-    fn context(&self, name: &OsStr, stamp: Stamp) -> model::Context {
-        let mut context = super::context_of(&self.port.folder.join(name));
-        context.push("FileStem", Path::new(name).file_stem().unwrap_or_default().display());
-        context.push("FileSize", stamp.size);
-        context
-            .push("FileModified", format_args!("{:.3}", jiff::Timestamp::try_from(stamp.modified).unwrap_or_default()));
-        context
-    }
-
     fn note(&mut self, file: impl AsRef<Path>, trouble: impl std::fmt::Display) {
-        self.troubles.push(format!("{} {trouble}", self.port.folder.join(file).display()));
+        self.troubles.push(format!("{} {trouble}", self.port.files.show(&self.port.folder.join(file))));
     }
 
     fn summary(&self) -> Option<String> {
@@ -328,13 +396,5 @@ impl<F: Files> Round<'_, F> {
 impl From<io::Error> for Halt {
     fn from(error: io::Error) -> Halt {
         Halt::Failed(error)
-    }
-}
-
-async fn is_closed(intake: &dyn Intake) -> bool {
-    tokio::select! {
-        biased;
-        () = intake.closed() => true,
-        () = std::future::ready(()) => false,
     }
 }

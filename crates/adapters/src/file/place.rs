@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::files::{Existing, Files, short, with_suffix};
+use super::files::{Existing, Files, is_lost, short, with_suffix};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -43,7 +43,21 @@ impl<F: Files> Placement<F> {
         let temporary = temporary(folder, self.key);
         let unwritten = if self.one_folder { Trouble::Unreachable } else { Trouble::Passing };
         self.files.enter(folder).await.map_err(|error| self.failure(unwritten, &error))?;
-        let earlier = if repeat { self.find_earlier().await } else { None };
+        let earlier = match if repeat { self.find_earlier().await } else { Ok(None) } {
+            Err(error) if is_lost(&error) => return Err(self.failure(unwritten, &error)),
+            found => found.ok().flatten(),
+        };
+        if F::APPEARS_WHOLE {
+            return match earlier {
+                Some(path) => Ok(path),
+                None => self.write_at_once().await.map_err(|error| {
+                    self.failure(
+                        if error.kind() == ErrorKind::PermissionDenied { unwritten } else { Trouble::Passing },
+                        &error,
+                    )
+                }),
+            };
+        }
         let wrote = earlier.is_none();
         let placed = match earlier {
             Some(path) => Ok(path),
@@ -60,6 +74,19 @@ impl<F: Files> Placement<F> {
         Ok(path)
     }
 
+    async fn write_at_once(&self) -> io::Result<PathBuf> {
+        let written = match self.if_exists {
+            IfExists::Overwrite => self.files.write(&self.path, self.bytes.clone(), self.key).await,
+            _ => self.files.write_new(&self.path, self.bytes.clone(), self.key).await,
+        };
+        match written {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists && self.if_exists == IfExists::Suffix => {
+                self.files.write(&self.suffixed(), self.bytes.clone(), self.key).await.map(|()| self.suffixed())
+            }
+            written => written.map(|()| self.path.clone()),
+        }
+    }
+
     async fn rename(&self, temporary: &Path) -> io::Result<PathBuf> {
         let existing = if self.if_exists == IfExists::Overwrite { Existing::Replace } else { Existing::Keep };
         match self.files.rename(temporary, &self.path, existing).await {
@@ -71,17 +98,17 @@ impl<F: Files> Placement<F> {
     }
 
     /// The file that an earlier attempt wrote. Equal bytes alone prove nothing, since two messages may be alike.
-    async fn find_earlier(&self) -> Option<PathBuf> {
-        if self.files.stamp(&self.suffixed()).await.is_ok() {
-            return Some(self.suffixed());
+    async fn find_earlier(&self) -> io::Result<Option<PathBuf>> {
+        match self.files.stamp(&self.suffixed()).await {
+            Ok(_) => return Ok(Some(self.suffixed())),
+            Err(error) if is_lost(&error) => return Err(error),
+            Err(_) => {}
         }
-        let is_ours = match self.files.key(&self.path).await.ok()? {
+        let is_ours = match self.files.key(&self.path).await? {
             Some(key) => key == self.key,
-            None => {
-                self.name_is_unique && self.files.read(&self.path, self.bytes.len() as u64).await.ok()? == self.bytes
-            }
+            None => self.name_is_unique && self.files.read(&self.path, self.bytes.len() as u64).await? == self.bytes,
         };
-        is_ours.then(|| self.path.clone())
+        Ok(is_ours.then(|| self.path.clone()))
     }
 
     fn suffixed(&self) -> PathBuf {
@@ -89,7 +116,7 @@ impl<F: Files> Placement<F> {
     }
 
     fn failure(&self, otherwise: Trouble, error: &io::Error) -> SendError {
-        let path = self.path.display();
+        let path = self.files.show(&self.path);
         let trouble = match error.kind() {
             ErrorKind::AlreadyExists if self.if_exists == IfExists::Fail && otherwise == Trouble::Passing => {
                 return SendError::new(Trouble::Permanent, format!("{path} already exists, and `if_exists` is `fail`"));
@@ -98,6 +125,7 @@ impl<F: Files> Placement<F> {
             | ErrorKind::InvalidFilename
             | ErrorKind::IsADirectory
             | ErrorKind::FileTooLarge => Trouble::Permanent,
+            ErrorKind::NotConnected => Trouble::Unreachable,
             _ => otherwise,
         };
         SendError::new(trouble, format!("{path} cannot be written: {error}"))
@@ -113,7 +141,7 @@ pub(super) async fn probe(files: &impl Files, folder: &Path) -> Result<(), Strin
         files.write(&path, Bytes::new(), key).await?;
         files.remove(&path).await
     };
-    probe.await.map_err(|error| format!("{} cannot be written: {error}", folder.display()))
+    probe.await.map_err(|error| format!("{} cannot be written: {error}", files.show(folder)))
 }
 
 fn temporary(folder: &Path, key: Uuid) -> PathBuf {

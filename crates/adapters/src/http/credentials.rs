@@ -20,8 +20,19 @@ impl Credentials {
         let setup = setup.at("authentication");
         let authentication = setup.authentication(name)?.clone();
         let unusable = |cause: String| format!("`{name}` cannot be used over HTTP: {cause}");
-        if matches!(authentication, Authentication::Pgp(_) | Authentication::Certificate { .. }) {
-            return setup.check(Err(unusable("it is a key for pipeline components, not a way to log in".into())));
+        if matches!(authentication, Authentication::Oauth2(_)) {
+            return setup.check(Err(format!("`{name}` gets tokens for a send port, and cannot check a caller's")));
+        }
+        if !matches!(
+            authentication,
+            Authentication::ApiKey { .. }
+                | Authentication::Basic { .. }
+                | Authentication::Bearer { .. }
+                | Authentication::Hmac(_)
+        ) {
+            return setup.check(Err(unusable(
+                "it is a key for pipeline components or other adapters, not a way to log in".into(),
+            )));
         }
         let header = setup.check(parse_name(header_of(&authentication)).map_err(unusable))?;
         let mut value = setup.check(parse_value(present(&authentication, b"")).map_err(unusable))?;
@@ -52,7 +63,7 @@ impl Credentials {
                 offered.is_some_and(|offered| password.matches(offered))
             }
             Authentication::Hmac(_) => true,
-            Authentication::Pgp(_) | Authentication::Certificate { .. } => false,
+            _ => false,
         }
     }
 
@@ -73,9 +84,7 @@ impl Credentials {
             Authentication::ApiKey { .. } => ("API key", "ApiKey"),
             Authentication::Basic { .. } => ("user name and password", r#"Basic realm="wharf", charset="UTF-8""#),
             Authentication::Bearer { .. } => ("bearer token", "Bearer"),
-            Authentication::Hmac(_) | Authentication::Pgp(_) | Authentication::Certificate { .. } => {
-                ("signature of the body", "Signature")
-            }
+            _ => ("signature of the body", "Signature"),
         };
         (format!("the header {} must hold the right {what}", header_of(&self.authentication)), scheme)
     }
@@ -86,7 +95,7 @@ impl Credentials {
             Authentication::ApiKey { key: secret, .. }
             | Authentication::Basic { password: secret, .. }
             | Authentication::Bearer { token: secret } => (secret.expose(), present(&self.authentication, b"")),
-            Authentication::Hmac(_) | Authentication::Pgp(_) | Authentication::Certificate { .. } => {
+            _ => {
                 return text.into();
             }
         };
@@ -99,11 +108,11 @@ pub(super) fn header_of(authentication: &Authentication) -> &str {
         Authentication::ApiKey { header, .. } => header,
         Authentication::Hmac(hmac) => &hmac.header,
         Authentication::Basic { .. } | Authentication::Bearer { .. } => "Authorization",
-        Authentication::Pgp(_) | Authentication::Certificate { .. } => "",
+        _ => "",
     }
 }
 
-fn present(authentication: &Authentication, body: &[u8]) -> String {
+pub(super) fn present(authentication: &Authentication, body: &[u8]) -> String {
     match authentication {
         Authentication::ApiKey { key, .. } => key.expose().into(),
         Authentication::Basic { username, password } => {
@@ -111,6 +120,6 @@ fn present(authentication: &Authentication, body: &[u8]) -> String {
         }
         Authentication::Bearer { token } => format!("Bearer {}", token.expose()),
         Authentication::Hmac(hmac) => hmac.sign(body),
-        Authentication::Pgp(_) | Authentication::Certificate { .. } => String::new(),
+        _ => String::new(),
     }
 }

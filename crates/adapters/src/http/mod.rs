@@ -5,6 +5,8 @@ mod client;
 mod credentials;
 mod headers;
 mod listener;
+mod multipart;
+mod oauth2;
 mod problem;
 mod receive;
 mod routes;

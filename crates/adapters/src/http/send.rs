@@ -11,19 +11,22 @@ use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::{HeaderMap, Method, Request, Response, StatusCode};
 use indexmap::IndexMap;
 use model::adapter::{Attempt, BoxFuture, Delivery, Kind, Outgoing, Payload, SendError, Sender, Trouble};
-use model::document::{Period, Text};
+use model::document::{Authentication, Period, Text};
 use model::{Budget, Limits, Setup};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 
 use super::body::{self, Encoding, Unread};
-use super::client::{self, Clients, Unanswered};
-use super::credentials::Credentials;
+use super::client::{Clients, Proxy, Unanswered};
+use super::credentials::{self, Credentials};
 use super::headers::{self, Hidden, Written};
+use super::multipart::{Form, PartConfig};
+use super::oauth2::Tokens;
 use super::parse_method;
 use super::target::{self, AllowedHost, Target};
 use crate::setting::Setting;
+use crate::tls::Trust;
 
 /// Sends each message as the body of one request.
 #[derive(Deserialize, JsonSchema)]
@@ -53,6 +56,16 @@ struct HttpSend {
     /// when a message can choose the host, and it binds redirects too.
     #[serde(default)]
     allowed_hosts: Vec<String>,
+    /// Sends a form, as a browser uploads files, instead of the bare message.
+    multipart: Option<Vec<PartConfig>>,
+    /// A `certificate` authentication that holds authorities to trust, besides the system's.
+    ca: Option<String>,
+    /// A `certificate` authentication, with its private key, to present.
+    client_certificate: Option<String>,
+    /// The `http://` address of a proxy to go through.
+    proxy: Option<String>,
+    /// A `basic` authentication to present to the proxy.
+    proxy_authentication: Option<String>,
 }
 
 const CONTEXT: &[&str] = &["StatusCode", "Header.*"];
@@ -73,6 +86,8 @@ struct Port {
     method: Setting<Method>,
     headers: Written,
     credentials: Option<Credentials>,
+    tokens: Option<Tokens>,
+    form: Option<Form>,
     timeout: Period,
     accept_status: Vec<u16>,
     retry_when: Option<Expression>,
@@ -124,11 +139,33 @@ impl Port {
         if let Some(code) = config.accept_status.iter().find(|code| !(200..600).contains(*code)) {
             setup.at("accept_status").problem(format!("{code} is not an HTTP status, which is from 200 to 599"));
         }
+        if config.multipart.is_some() && config.content_type.is_some() {
+            setup.at("content_type").problem("a `multipart` form has its own content type; state one on its part");
+        }
+        let (trust, proxy) =
+            (Trust::new(config.ca.as_deref(), config.client_certificate.as_deref(), setup), proxy(&config, setup));
+        let (credentials, tokens) = match config
+            .authentication
+            .as_ref()
+            .map(|name| (name, setup.application.authentications.get(name.as_str())))
+        {
+            Some((name, Some(Authentication::Oauth2(grant)))) => {
+                let setup = setup.at("authentication");
+                (None, setup.authentication(name).and_then(|_| setup.check(Tokens::new(grant))))
+            }
+            named => (named.and_then(|(name, _)| Credentials::new(name, setup)), None),
+        };
         let retry_when = config.retry_when.and_then(|text| setup.at("retry_when").expression(&text));
         Some(Port {
-            clients: clients.clone(),
+            clients: if trust.is_default() && proxy.is_none() {
+                clients.clone()
+            } else {
+                Clients::new(trust, proxy).into()
+            },
             headers: Written::new(&config.headers, config.content_type.as_ref(), setup),
-            credentials: config.authentication.and_then(|name| Credentials::new(&name, setup)),
+            credentials,
+            tokens,
+            form: config.multipart.map(|parts| Form::new(&parts, &setup.at("multipart"))),
             method: Setting::new(&config.method, Place::Setting, parse_method, &setup.at("method"))?,
             url: url?,
             one_host,
@@ -174,6 +211,11 @@ impl Sender for Shared {
         }
         port.headers.render(outgoing, &mut headers)?;
         let mut body = outgoing.bytes.clone();
+        if let Some(form) = &port.form {
+            let content_type;
+            (content_type, body) = form.render(outgoing)?;
+            headers.insert(header::CONTENT_TYPE, headers::parse_value(content_type)?);
+        }
         if matches!(method, Method::GET | Method::HEAD) {
             body.clear();
             headers.remove(header::CONTENT_TYPE);
@@ -191,10 +233,18 @@ impl Sender for Shared {
         Box::pin(async {
             let target = self.0.one_host.as_ref().ok_or("messages choose the host, so there is none to test")?;
             let (host, dialled) =
-                (target.authority(), tokio::time::timeout(self.0.timeout.0, client::dial(&target.uri)).await);
+                (target.authority(), tokio::time::timeout(self.0.timeout.0, self.0.clients.dial(&target.uri)).await);
             let dialled = dialled.unwrap_or_else(|_| Err("there was no connection within the `timeout`".into()));
-            dialled.map_err(|cause| format!("cannot connect to {host}: {cause}"))?;
+            if !dialled.map_err(|cause| format!("cannot connect to {host}: {cause}"))? {
+                return Ok(format!("the proxy takes connections; no request was made, so {host} is untested"));
+            }
             let certificate = if target.is_secure() { " with a trusted certificate" } else { "" };
+            if let Some(tokens) = &self.0.tokens {
+                tokens.get(&self.0.clients, Instant::now() + self.0.timeout.0).await?;
+                return Ok(format!(
+                    "{host} takes connections{certificate}, and a token was granted; no request was made with it"
+                ));
+            }
             Ok(format!(
                 "{host} takes connections{certificate}; no request was made, so the path and credentials are untested"
             ))
@@ -214,6 +264,8 @@ impl Delivery for Call {
             !["host", "content-length", "user-agent", "idempotency-key", "traceparent"].contains(name)
         });
         stated
+            // A form's boundary differs for every run.
+            .map(|(name, value)| (name, value.split("; boundary=wharf-").next().unwrap_or(value)))
             .chain(self.target.url.query().map(|query| ("?", query)))
             .map(|(name, value)| (name.into(), value.into()))
             .collect()
@@ -223,8 +275,11 @@ impl Delivery for Call {
         Box::pin(async move {
             let deadline = Instant::now() + self.port.timeout.0;
             for redirects in 0..=MOST_REDIRECTS {
-                let exchange = self.port.clients.exchange(self.target.is_secure(), deadline, || self.request());
-                let response = exchange.await.map_err(|why| self.unanswered(why, redirects > 0))?;
+                let port = self.port.clone();
+                let response = match port.tokens.as_ref().filter(|_| redirects == 0) {
+                    Some(tokens) => Box::pin(self.exchange_with_token(tokens, deadline)).await?,
+                    None => self.exchange(deadline, redirects > 0).await?,
+                };
                 let status = response.status();
                 if !matches!(status.as_u16(), 307 | 308) || self.port.accepts(status) {
                     return self.conclude(response, deadline, attempt).await;
@@ -243,6 +298,32 @@ impl Delivery for Call {
 }
 
 impl Call {
+    async fn exchange(&self, deadline: Instant, redirected: bool) -> Result<Response<Incoming>, SendError> {
+        let exchange = self.port.clients.exchange(self.target.is_secure(), deadline, || self.request());
+        exchange.await.map_err(|why| self.unanswered(why, redirected))
+    }
+
+    /// A kept token may have been revoked, so a request that is refused with one goes once more with a new one.
+    async fn exchange_with_token(
+        &mut self,
+        tokens: &Tokens,
+        deadline: Instant,
+    ) -> Result<Response<Incoming>, SendError> {
+        let began = Instant::now();
+        loop {
+            let token = tokens
+                .get(&self.port.clients, deadline)
+                .await
+                .map_err(|cause| SendError::new(Trouble::Unreachable, cause))?;
+            self.headers.insert(header::AUTHORIZATION, token.header.clone());
+            let response = self.exchange(deadline, false).await?;
+            if response.status() != StatusCode::UNAUTHORIZED || token.got_at >= began {
+                return Ok(response);
+            }
+            tokens.discard(&token).await;
+        }
+    }
+
     fn request(&self) -> Request<Full<Bytes>> {
         let mut request = Request::new(Full::new(self.body.clone()));
         (*request.method_mut(), *request.uri_mut()) = (self.method.clone(), self.target.uri.clone());
@@ -348,9 +429,29 @@ impl Call {
     fn excerpt(&self, reply: &[u8]) -> String {
         // More than is kept, so that a credential which the cut would halve is still found.
         let text = String::from_utf8_lossy(&reply[..reply.len().min(8 * EXCERPT_CHARS)]);
+        let token =
+            self.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
         let redacted = self.port.credentials.as_ref().map(|credentials| credentials.redact(&text));
+        let redacted = redacted.or_else(|| token.map(|token| text.replace(token, "<secret>")));
         redacted.as_deref().unwrap_or(&text).chars().take(EXCERPT_CHARS).collect()
     }
+}
+
+fn proxy(config: &HttpSend, setup: &Setup) -> Option<Proxy> {
+    let (at_proxy, at_login) = (setup.at("proxy"), setup.at("proxy_authentication"));
+    let login = config.proxy_authentication.as_ref().and_then(|name| {
+        at_login.check(config.proxy.as_ref().ok_or("there is no `proxy` to present it to"))?;
+        let crate::remote::Login { username, password } = crate::remote::login(name, &at_login)?;
+        let basic = Authentication::Basic { username: Text(username), password };
+        at_login.check(headers::parse_value(credentials::present(&basic, b"")))
+    });
+    let target = at_proxy.check(Target::parse(at_proxy.fixed(config.proxy.as_ref()?, Place::Url)?))?;
+    if target.is_secure() {
+        at_proxy.problem(
+            "a proxy's own address starts with http://; what goes through it to an https:// address stays encrypted",
+        );
+    }
+    Some(Proxy::new(target.uri.clone(), login))
 }
 
 /// `Retry-After` is a number of seconds or a date.

@@ -26,15 +26,54 @@ pub enum Authentication {
     },
     /// A signature of the body.
     Hmac(Hmac),
+    /// OAuth 2 client credentials, with which an `http` send port gets its tokens.
+    Oauth2(Oauth2),
+    /// A user's SSH key, for `sftp`.
+    SshKey {
+        username: Text,
+        /// In OpenSSH's, PuTTY's or PEM form.
+        private_key: Secret,
+        /// That of the private key, if it has one.
+        passphrase: Option<Secret>,
+    },
+    /// A key for `s3` or `azure_blob`.
+    AccessKey {
+        /// The access key's id, or the name of the Azure storage account.
+        id: Text,
+        key: Secret,
+    },
     /// An OpenPGP key, for pipeline components: a partner's public key, or our own private one.
     Pgp(Pgp),
-    /// An X.509 certificate, for pipeline components: a partner's, or our own with its private key.
+    /// An X.509 certificate, for TLS and pipeline components: an authority's, a partner's, or our own with its private key.
     Certificate {
         /// In PEM. Those of its issuers may follow it.
         certificate: String,
         /// In PEM, with no passphrase.
         private_key: Option<Secret>,
     },
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Oauth2 {
+    pub token_url: String,
+    pub client_id: Text,
+    pub client_secret: Secret,
+    /// Scopes, with spaces between them.
+    pub scope: Option<String>,
+    /// The API that tokens are for, if the provider asks for it.
+    pub audience: Option<String>,
+    /// Where the provider wants the client's id and secret.
+    #[serde(default)]
+    pub credentials_in: CredentialsIn,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CredentialsIn {
+    #[default]
+    Header,
+    Body,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use serde_json::Map;
 use crate::Json;
 
 /// The keys of an authentication that hold a [`super::Secret`].
-const SECRET_KEYS: [&str; 5] = ["key", "passphrase", "password", "private_key", "token"];
+const SECRET_KEYS: [&str; 6] = ["client_secret", "key", "passphrase", "password", "private_key", "token"];
 
 /// Removes the secrets, and returns them by authentication, each with its `type`.
 pub fn take(document: &mut Json) -> Json {
@@ -35,7 +35,7 @@ pub fn restore(document: &mut Json, secrets: &Json) {
 /// Gives each secret that is needed and left out a value, so that an exported document can be checked.
 pub fn stand_in(document: &mut Json) {
     for (_, fields) in authentications(document) {
-        if fields.get("type").is_some_and(|kind| kind == "pgp" || kind == "certificate") {
+        if fields.get("type").is_some_and(|kind| kind == "pgp" || kind == "certificate" || kind == "ssh_key") {
             fields.entry("private_key").or_insert("${private_key}".into());
         }
         while let Err(error) = serde_json::from_value::<super::Authentication>(fields.clone().into())

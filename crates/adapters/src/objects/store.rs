@@ -1,0 +1,179 @@
+//! An object store as a place for files. A folder is the start of a name, and an object appears whole.
+
+use std::ffi::OsString;
+use std::future::ready;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use arcstr::ArcStr;
+use bytes::Bytes;
+use futures_util::TryStreamExt;
+use object_store::client::{HttpError, HttpErrorKind};
+use object_store::path::Path as Name;
+use object_store::{
+    Attribute, Attributes, Error, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutOptions,
+};
+use tokio::sync::OnceCell;
+use uuid::Uuid;
+
+use crate::file::{Done, EntryKind, Existing, Files, Stamp, remote_path};
+use crate::remote::with_causes;
+
+const KEY: Attribute = Attribute::Metadata(std::borrow::Cow::Borrowed("wharfkey"));
+
+type Build = dyn Fn() -> object_store::Result<Box<dyn ObjectStore>> + Send + Sync;
+
+#[derive(Clone)]
+pub(super) struct Objects {
+    site: Arc<Site>,
+    content_type: Option<ArcStr>,
+}
+
+struct Site {
+    shown: String,
+    build: Box<Build>,
+    /// Building it reads the system's root certificates.
+    store: OnceCell<Box<dyn ObjectStore>>,
+}
+
+impl Objects {
+    pub fn new(
+        shown: String,
+        build: impl Fn() -> object_store::Result<Box<dyn ObjectStore>> + Send + Sync + 'static,
+    ) -> Objects {
+        Objects { site: Arc::new(Site { shown, build: Box::new(build), store: OnceCell::new() }), content_type: None }
+    }
+
+    async fn open(&self, path: &Path) -> io::Result<(&dyn ObjectStore, Name)> {
+        let build = || async {
+            let site = self.site.clone();
+            let built = tokio::task::spawn_blocking(move || (site.build)()).await?;
+            built.map_err(|error| {
+                io::Error::new(ErrorKind::NotConnected, format!("the key or `ca` cannot be used: {error}"))
+            })
+        };
+        let name = Name::parse(remote_path(path)).map_err(|error| io::Error::new(ErrorKind::InvalidFilename, error))?;
+        Ok((&**self.site.store.get_or_try_init(build).await?, name))
+    }
+
+    async fn put(&self, path: &Path, bytes: Bytes, key: Uuid, mode: PutMode) -> io::Result<()> {
+        let (store, name) = self.open(path).await?;
+        let content_type = self.content_type.as_ref().map(|text| (Attribute::ContentType, text.to_string()));
+        let attributes = Attributes::from_iter(content_type.into_iter().chain([(KEY, key.simple().to_string())]));
+        match store.put_opts(&name, bytes.into(), PutOptions { mode, attributes, ..PutOptions::default() }).await {
+            Ok(_) => Ok(()),
+            Err(error @ Error::NotFound { .. }) => Err(io::Error::new(ErrorKind::NotConnected, with_causes(&error))),
+            Err(error) => Err(convert(error)),
+        }
+    }
+}
+
+impl Files for Objects {
+    const APPEARS_WHOLE: bool = true;
+
+    fn locate(&self, folder: &str) -> Result<PathBuf, String> {
+        let name = Name::parse(folder.strip_prefix("./").unwrap_or(if folder == "." { "" } else { folder }));
+        name.map(|name| name.to_string().into())
+            .map_err(|_| format!("{} is not a folder like orders/new", expr::quote(folder)))
+    }
+
+    fn show(&self, path: &Path) -> String {
+        format!("{}/{}", self.site.shown, remote_path(path))
+    }
+
+    fn labelling(&self, content_type: &ArcStr) -> Objects {
+        let is_header = content_type.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+        Objects { site: self.site.clone(), content_type: is_header.then(|| content_type.clone()) }
+    }
+
+    fn enter(&self, _: &Path) -> impl Done<()> {
+        ready(Ok(()))
+    }
+
+    async fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, Stamp)>> {
+        let (store, folder) = self.open(folder).await?;
+        let listed = store.list_with_delimiter(Some(&folder)).await.map_err(convert)?;
+        // A console makes a folder by storing an empty object under its name.
+        let files = listed.objects.iter().filter(|object| object.location != folder);
+        Ok(files.filter_map(|object| Some((object.location.filename()?.into(), stamp(object)))).collect())
+    }
+
+    async fn stamp(&self, path: &Path) -> io::Result<Stamp> {
+        let (store, name) = self.open(path).await?;
+        Ok(stamp(&store.head(&name).await.map_err(convert)?))
+    }
+
+    async fn read(&self, path: &Path, size: u64) -> io::Result<Bytes> {
+        let (store, name) = self.open(path).await?;
+        let (mut pieces, mut bytes) =
+            (store.get(&name).await.map_err(convert)?.into_stream(), Vec::with_capacity(size as usize));
+        while bytes.len() as u64 <= size
+            && let Some(piece) = pieces.try_next().await.map_err(convert)?
+        {
+            bytes.extend_from_slice(&piece);
+        }
+        Ok(bytes.into())
+    }
+
+    fn write(&self, path: &Path, bytes: Bytes, key: Uuid) -> impl Done<()> {
+        self.put(path, bytes, key, PutMode::Overwrite)
+    }
+
+    fn write_new(&self, path: &Path, bytes: Bytes, key: Uuid) -> impl Done<()> {
+        self.put(path, bytes, key, PutMode::Create)
+    }
+
+    async fn key(&self, path: &Path) -> io::Result<Option<Uuid>> {
+        let (store, name) = self.open(path).await?;
+        let found = store.get_opts(&name, GetOptions { head: true, ..GetOptions::default() }).await.map_err(convert)?;
+        Ok(found.attributes.get(&KEY).and_then(|key| key.parse().ok()))
+    }
+
+    /// There is no such thing, and this answer makes the engine write a copy.
+    fn rename(&self, _: &Path, _: &Path, _: Existing) -> impl Done<()> {
+        ready(Err(ErrorKind::CrossesDevices.into()))
+    }
+
+    async fn remove(&self, path: &Path) -> io::Result<()> {
+        let (store, name) = self.open(path).await?;
+        store.delete(&name).await.map_err(convert)
+    }
+
+    fn remove_folder(&self, _: &Path) -> impl Done<()> {
+        ready(Ok(()))
+    }
+}
+
+/// A listing and a single look differ in their fractions of a second, and in the quotes around the tag.
+fn stamp(object: &ObjectMeta) -> Stamp {
+    let modified = UNIX_EPOCH + Duration::from_secs(object.last_modified.timestamp().max(0) as u64);
+    let tag = object.e_tag.as_deref().unwrap_or_default().trim_matches('"');
+    Stamp {
+        kind: EntryKind::File,
+        size: object.size,
+        modified,
+        identity: BuildHasherDefault::<DefaultHasher>::default().hash_one(tag),
+    }
+}
+
+fn convert(error: Error) -> io::Error {
+    let mut causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+    let (transport, text) =
+        (causes.find_map(|cause| cause.downcast_ref::<HttpError>()).map(HttpError::kind), with_causes(&error));
+    // A refused listing comes with no type of its own.
+    let is_refused = matches!(error, Error::PermissionDenied { .. } | Error::Unauthenticated { .. })
+        || text.contains("403 Forbidden");
+    match (error, transport) {
+        _ if is_refused => io::Error::new(
+            ErrorKind::PermissionDenied,
+            format!("the access key was refused, or lacks the right: {text}"),
+        ),
+        (Error::NotFound { .. }, _) => io::Error::new(ErrorKind::NotFound, "there is no such object"),
+        (Error::AlreadyExists { .. } | Error::Precondition { .. }, _) => ErrorKind::AlreadyExists.into(),
+        (_, Some(HttpErrorKind::Connect)) => io::Error::new(ErrorKind::NotConnected, format!("cannot connect: {text}")),
+        _ => io::Error::new(ErrorKind::ConnectionAborted, text),
+    }
+}
