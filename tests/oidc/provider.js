@@ -11,9 +11,13 @@ await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
 const issuer = `http://127.0.0.1:${server.address().port}`;
 
 const provider = new Provider(issuer, {
-  clients: [{ client_id: "wharf", client_secret: "client-secret", redirect_uris: [argv[2]] }],
+  clients: [
+    { client_id: "wharf", client_secret: "client-secret", redirect_uris: [argv[2]] },
+    { client_id: "port:1", client_secret: "s3cret +&%", grant_types: ["client_credentials"], response_types: [] },
+  ],
+  scopes: ["openid", "orders"],
   claims: { profile: ["preferred_username", "groups"] },
-  features: { devInteractions: { enabled: false } },
+  features: { devInteractions: { enabled: false }, clientCredentials: { enabled: true }, introspection: { enabled: true } },
   pkce: { required: () => true },
   findAccount: (_context, id) => ({
     accountId: id,

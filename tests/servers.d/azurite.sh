@@ -19,13 +19,10 @@ serve() {
 
 answers() { listens "$port"; }
 
-populate() { azure PUT "" $'\nrestype:container' "?restype=container"; }
-
-# A signed request with no body: the method, the path below the container, and the query as it is signed and as it is sent.
-azure() {
-    local headers=("x-ms-date:$(LC_ALL=C date -u '+%a, %d %b %Y %T GMT')" x-ms-version:2021-12-02) signature
-    signature=$(printf '%s\n\n\n\n\n\n\n\n\n\n\n\n%s\n%s\n%s' "$1" "${headers[@]}" "/$user/$user/wharf$2$3" |
-        openssl dgst -sha256 -hmac "$password" -binary | base64)
-    curl -sSf --noproxy '*' --cacert ca.pem -X "$1" -H "${headers[0]}" -H "${headers[1]}" \
-        -H "Authorization: SharedKey $user:$signature" "https://localhost:$port/$user/wharf$2$4"
+# The file `sas` holds a query that allows any request.
+populate() {
+    local signature
+    signature=$(printf '%s\n' "$user" rwdlac b sco '' 2999-01-01 '' '' 2019-12-12 | openssl dgst -sha256 -hmac "$password" -binary | base64)
+    printf %s "sv=2019-12-12&ss=b&srt=sco&sp=rwdlac&se=2999-01-01&sig=${signature//+/%2B}" >sas
+    curl -sSf --noproxy '*' --cacert ca.pem -X PUT "https://localhost:$port/$user/wharf?restype=container&$(cat sas)"
 }

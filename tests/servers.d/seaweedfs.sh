@@ -23,6 +23,9 @@ serve() {
         -volume.port.grpc $((port + 6)) -filer.port $((port + 7)) -filer.port.grpc $((port + 8))
 }
 
-s3() { curl -sf -m 5 --noproxy '*' --aws-sigv4 aws:amz:us-east-1:s3 -u "$user:$password" "${@:2}" "http://127.0.0.1:$((port + 1))/$1"; }
+s3() {
+    curl -sf -m 5 --noproxy '*' --aws-sigv4 aws:amz:us-east-1:s3 -u "$user:$password" \
+        -H 'x-amz-content-sha256: UNSIGNED-PAYLOAD' "${@:2}" "http://127.0.0.1:$((port + 1))/$1"
+}
 
-answers() { listens "$port" && { s3 wharf -X PUT; s3 wharf/.probe -X PUT -d probe; }; }
+answers() { listens $((port + 1)) && { s3 wharf -X PUT; s3 wharf/.probe -X PUT -d probe; }; }

@@ -1,4 +1,5 @@
-# vsftpd, which demands explicit TLS and that data connections resume its session. The user's home is DATA/vsftpd/home.
+# vsftpd: explicit TLS on PORT, implicit TLS on PORT+1, and none on PORT+2. Data connections must resume the TLS session.
+# The user's home is DATA/vsftpd/home.
 port=12021
 
 fetch() { debian vsftpd; }
@@ -8,7 +9,6 @@ prepare() {
     cat >vsftpd.conf <<END
 listen=YES
 listen_address=127.0.0.1
-listen_port=$port
 anonymous_enable=NO
 local_enable=YES
 write_enable=YES
@@ -28,7 +28,8 @@ END
 
 serve() {
     mkdir -p /run/vsftpd/empty
-    with_user /usr/sbin/vsftpd "$dir/vsftpd.conf"
+    local run="/usr/sbin/vsftpd $dir/vsftpd.conf -olisten_port"
+    with_user sh -c "$run=$((port + 1)) -oimplicit_ssl=YES & $run=$((port + 2)) -ossl_enable=NO & exec $run=$port"
 }
 
-answers() { listens "$port"; }
+answers() { listens "$port" && listens $((port + 1)) && listens $((port + 2)); }

@@ -1,5 +1,6 @@
 //! Checks that need other programs installed.
 
+mod adapters;
 mod encodings;
 mod full_disk;
 mod listeners;
