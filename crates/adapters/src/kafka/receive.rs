@@ -55,8 +55,6 @@ struct Subscription {
     topic: String,
     /// The partition and offset of each record of the last batch.
     taken: Vec<(i32, i64)>,
-    /// The next offset of each partition, where the group may not have it yet.
-    uncommitted: HashMap<i32, i64>,
 }
 
 pub(crate) fn receiver() -> Kind<dyn Receiver> {
@@ -93,7 +91,7 @@ impl Broker for Topic {
         let server = self.cluster.server.clone();
         let consumer = server.ask(builder.build()).await?;
         server.ask(consumer.subscribe([&self.name])).await?;
-        Ok(Subscription { consumer, server, topic: self.name.clone(), taken: vec![], uncommitted: HashMap::new() })
+        Ok(Subscription { consumer, server, topic: self.name.clone(), taken: vec![] })
     }
 
     async fn check(&self) -> Result<String, String> {
@@ -116,15 +114,14 @@ impl Source for Subscription {
     }
 
     async fn acknowledge(&mut self, count: usize) -> Result<(), String> {
-        self.uncommitted.extend(self.taken[..count].iter().map(|(partition, offset)| (*partition, offset + 1)));
-        if self.uncommitted.is_empty() {
+        let last: HashMap<_, _> = self.taken[..count].iter().copied().collect();
+        if last.is_empty() {
             return Ok(());
         }
-        let offsets = self
-            .uncommitted
-            .drain()
-            .map(|(partition, next)| (TopicPartition::new(&self.topic, partition), OffsetAndMetadata::new(next)));
-        self.server.ask(self.consumer.commit_offsets(offsets.collect::<Vec<_>>())).await
+        let next = |(partition, offset): (i32, i64)| {
+            (TopicPartition::new(&self.topic, partition), OffsetAndMetadata::new(offset + 1))
+        };
+        self.server.ask(self.consumer.commit_offsets(last.into_iter().map(next).collect::<Vec<_>>())).await
     }
 
     async fn close(self) {

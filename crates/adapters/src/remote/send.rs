@@ -21,11 +21,6 @@ pub(crate) trait Client: Send + Sync + 'static {
     /// It is dropped when the `timeout` has passed.
     fn send(&self, message: Self::Message) -> impl Future<Output = Result<Payload, SendError>> + Send;
 
-    /// Lets go of a connection that has stopped answering, if dropping `send` does not.
-    fn timed_out(&self) -> impl Future<Output = ()> + Send {
-        async {}
-    }
-
     fn check(&self) -> impl Future<Output = Result<String, String>> + Send;
 }
 
@@ -66,11 +61,10 @@ impl<C: Client> Delivery for Prepared<C> {
     fn send<'a>(self: Box<Self>, _: Attempt<'a>) -> BoxFuture<'a, Result<Payload, SendError>> {
         let Prepared(Port(client, timeout), message) = *self;
         Box::pin(async move {
-            if let Ok(sent) = tokio::time::timeout(timeout.0, client.send(message)).await {
-                return sent;
-            }
-            client.timed_out().await;
-            Err(passing(format!("the server gave no answer within the `timeout` of {timeout}")))
+            let sent = tokio::time::timeout(timeout.0, client.send(message)).await;
+            sent.unwrap_or_else(|_| {
+                Err(passing(format!("the server gave no answer within the `timeout` of {timeout}")))
+            })
         })
     }
 }

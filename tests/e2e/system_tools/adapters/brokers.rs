@@ -20,7 +20,7 @@ fn amqp() {
     assert_eq!(wharf.runs("status=error&promoted.Key=known").len(), 0);
     assert_contains(
         wharf.run("status=error")["error"].as_str().unwrap(),
-        r#"no queue for the routing key \"unknown\""#.replace('\\', "").as_str(),
+        r#"no queue for the routing key "unknown""#,
     );
     assert_eq!(rabbit.get("known").len(), 50);
     assert_contains(&wharf.failure_of(json!({"key": "k".repeat(256)}).to_string()), "255 bytes");

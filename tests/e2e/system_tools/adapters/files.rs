@@ -114,8 +114,8 @@ fn behaves_as_a_folder(subject: &dyn Subject, settings: &str) {
     let wharf = Wharf::serve(&two_way_port(&logins, &fetch, "X: '{{Context.FileName}} {{Context.FileSize}}'"));
     let fetched = wharf.post(r#"{"key":"a.json"}"#).expect(200);
     assert_eq!([&fetched.text(), fetched.header("x")], [r#"{"id":1}"#, "a.json 8"]);
-    wharf.post(r#"{"key":"b.json"}"#).refused(502, "b.json cannot be read");
-    wharf.post(r#"{"key":"../overwrite/a.json"}"#).refused(502, "slash");
+    wharf.assert_unanswered(r#"{"key":"b.json"}"#, "b.json cannot be read");
+    wharf.assert_unanswered(r#"{"key":"../overwrite/a.json"}"#, "slash");
 
     let archives =
         format!("{settings}, folder: inbox, pattern: '*.XML', archive_folder: done, settle: 50ms, poll: 100ms");

@@ -36,7 +36,7 @@ fn a_mail_has_its_values_as_text() {
     assert_eq!(parts, [order.as_bytes(), b"for ann@example.com"]);
 
     for key in ["a@example.com>, <b@example.com", "a@example.com\r\nBcc: b@example.com"] {
-        wharf.post(json!({"id": 1, "key": key, "total": ""}).to_string()).refused(502, "`to`");
+        wharf.assert_unanswered(json!({"id": 1, "key": key, "total": ""}).to_string(), "`to`");
     }
     assert_eq!(smtp.get("messages")["total"], 1);
 }

@@ -58,7 +58,18 @@ impl Wharf {
     /// Posts an order that must fail, and returns the cause.
     #[track_caller]
     fn failure_of(&self, body: impl AsRef<[u8]>) -> String {
-        let flow = self.post(body).expect(202).json()["flow_id"].as_str().unwrap().to_owned();
+        self.error_in(self.post(body).expect(202))
+    }
+
+    /// Posts a request that must fail with this cause.
+    #[track_caller]
+    fn assert_unanswered(&self, body: impl AsRef<[u8]>, cause: &str) {
+        assert_contains(&self.error_in(self.post(body).expect(502)), cause);
+    }
+
+    #[track_caller]
+    fn error_in(&self, answer: Exchange) -> String {
+        let flow = answer.json()["flow_id"].as_str().unwrap().to_owned();
         self.run(&format!("status=error&flow_id={flow}"))["error"].as_str().unwrap().into()
     }
 }

@@ -30,7 +30,7 @@ fn postgres() {
         &sql,
         &asks(&sql, r#"statement: "INSERT INTO items (id) VALUES (77) RETURNING interval '1 day' AS span""#),
     );
-    wharf.post("{}").refused(502, "add `::text`");
+    wharf.assert_unanswered("{}", "add `::text`");
     assert_eq!(sql.query("SELECT count(*) FROM items WHERE id = 77"), "0\n");
 
     sql.query(
@@ -155,9 +155,9 @@ fn values_keep_their_type_and_digits(sql: &Sql) {
     assert_eq!([&answer.text(), answer.header("x")], [&format!("[{item}]"), "1 1"]);
     let nulls = r#"[{"id":2,"name":"","price":null,"day":null,"seen":null,"data":null,"ok":null}]"#;
     assert_eq!(wharf.post(r#"{"id":2,"name":"","price":""}"#).text(), nulls);
-    wharf.post("{}").refused(502, "`id`: it has no value");
-    wharf.post(r#"{"id":3,"price":"1,50"}"#).refused(502, "is not a number");
-    wharf.post(r#"{"id":3,"day":"01/02/2030"}"#).refused(502, "is not a date");
+    wharf.assert_unanswered("{}", "`id`: it has no value");
+    wharf.assert_unanswered(r#"{"id":3,"price":"1,50"}"#, "is not a number");
+    wharf.assert_unanswered(r#"{"id":3,"day":"01/02/2030"}"#, "is not a date");
 
     wharf.save(&asks(sql, &format!("{adapter}, format: xml"))).expect(200);
     assert_eq!(

@@ -25,9 +25,10 @@ pub fn run(subject: &dyn Subject) {
         ("crash", killing_the_server_loses_nothing),
     ];
     for (lane, scenario) in scenarios {
-        eprintln!("{}: {lane}", subject.server().name);
+        let began = std::time::Instant::now();
         subject.create(lane);
         scenario(Route::new(subject, lane));
+        eprintln!("{} passed `{lane}` in {:.1?}", subject.server().name, began.elapsed());
     }
 }
 
