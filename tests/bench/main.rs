@@ -11,8 +11,11 @@
 //! | `BENCH_BACKLOG` | 1000000 | messages in the `backlog` scenario, at least |
 //! | `BENCH_BATCH` | 500000 | records of 200 bytes in the `batch` scenario |
 //! | `BENCH_TRACKED` | 5000000 | runs in the `search` scenario, at least |
+//! | `BENCH_ADAPTERS` | all | the cases of the `adapters` scenario, with commas between. It needs `tests/servers install all` |
+//! | `BENCH_PERCENT` | 100 | of each case's usual number of messages in the `adapters` scenario |
 //! | `BENCH_HELD` | 100000 | runs in the `resume` scenario, at least |
 
+mod adapters;
 mod batch;
 #[allow(dead_code, unused_imports)]
 #[path = "../e2e/harness/mod.rs"]
@@ -42,11 +45,12 @@ const SCENARIOS: [(&str, &str); 5] = [
 ];
 /// A scenario that stands alone, the variable that sets its size, and the default.
 type Large = (&'static str, fn(u64), &'static str, u64);
-const LARGE: [Large; 4] = [
+const LARGE: [Large; 5] = [
     ("batch", batch::run, "BENCH_BATCH", 500_000),
     ("backlog", backlog, "BENCH_BACKLOG", 1_000_000),
     ("search", tracking::search, "BENCH_TRACKED", 5_000_000),
     ("resume", tracking::resume, "BENCH_HELD", 100_000),
+    ("adapters", adapters::run, "BENCH_PERCENT", 100),
 ];
 
 struct Round {

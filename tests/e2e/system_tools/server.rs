@@ -1,6 +1,7 @@
 //! A real server of one test's own, run by `tests/servers`.
 
 use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicU16, Ordering};
 
@@ -8,22 +9,32 @@ use std::sync::atomic::{AtomicU16, Ordering};
 const PORTS_EACH: u16 = 40;
 
 pub struct Server {
-    name: &'static str,
+    /// Empty for SQLite, which has a folder and no process.
+    pub name: &'static str,
     pub port: u16,
     data: tempfile::TempDir,
 }
 
 impl Server {
     pub fn start(name: &'static str) -> Server {
-        let data = tempfile::tempdir().unwrap();
+        // Servers run as other users, who may not enter a build folder.
+        let data = tempfile::tempdir_in("/var/tmp").unwrap();
         std::fs::set_permissions(data.path(), PermissionsExt::from_mode(0o755)).unwrap();
         let server = Server { name, port: free_ports(), data };
         server.run("start");
         server
     }
 
+    /// Below the server's own folder.
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.data.path().join(self.name).join(relative)
+    }
+
     /// `command` is `start`, `stop` or `kill`.
     pub fn run(&self, command: &str) {
+        if self.name.is_empty() {
+            return;
+        }
         let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/servers"))
             .args([command, self.name])
             .env("WHARF_SERVER_DATA", self.data.path())

@@ -9,6 +9,7 @@ mod sql;
 mod subjects;
 mod suite;
 
+pub use super::server::Server;
 use crate::harness::*;
 
 /// A port `Out` that sends each order that is posted to `/in`, and gives up at once. `more` has its other keys.

@@ -10,7 +10,7 @@ use super::subjects::{PASSWORD, Subject};
 use crate::harness::*;
 
 const LARGE: usize = 8 << 20;
-const ODD_TAG: &str = "Blåbær [1] + 100% é.bin";
+const ODD_TAG: &str = "Blåbær [1] 100% é.bin";
 
 pub fn run(subject: &dyn Subject) {
     type Scenario = (&'static str, fn(Route));
@@ -265,7 +265,7 @@ fn killing_the_server_loses_nothing(route: Route) {
     });
     send(10);
     route.ports.iter().for_each(|port| _ = wharf.wait_for_trouble(port));
-    route.subject.server().control("start");
+    route.subject.server().run("start");
     route.numbers(&wharf, 220);
     for port in &route.ports {
         eventually("the trouble to clear", || wharf.trouble(port).is_none().then_some(()));

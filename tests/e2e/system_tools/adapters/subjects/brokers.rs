@@ -2,7 +2,7 @@ use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::server::tagged_lines;
+use super::support::tagged_lines;
 use super::{PASSWORD, Server, Subject, TAG, run};
 use crate::harness::{Value, json};
 
@@ -171,6 +171,6 @@ impl Subject for Mqtt {
     }
 
     fn crash(&self) {
-        self.0.control("stop");
+        self.0.run("stop");
     }
 }

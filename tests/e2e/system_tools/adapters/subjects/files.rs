@@ -62,7 +62,7 @@ impl S3 {
     }
 
     fn contents(&self, lane: &str) -> Vec<(String, Vec<u8>)> {
-        let listing = self.curl(&format!("?list-type=2&prefix={lane}%2F"), &[], b"");
+        let listing = self.curl(&format!("?list-type=2&prefix={}%2F", lane.replace('/', "%2F")), &[], b"");
         objects(&listing, "Key", |name| self.curl(&format!("/{}", encode(name)), &[], b""))
     }
 }
@@ -147,7 +147,7 @@ macro_rules! file_subject {
             }
 
             fn crash(&self) {
-                self.0.control($crash);
+                self.0.run($crash);
             }
         }
     )*};

@@ -3,14 +3,16 @@
 mod brokers;
 mod files;
 mod mail;
-mod server;
 mod sql;
+mod support;
 
 pub use brokers::{Kafka, Mqtt, Rabbit};
 pub use files::{Azure, Ftp, S3, Sftp};
 pub use mail::{Imap, Smtp};
-pub use server::{PASSWORD, Server, run};
 pub use sql::Sql;
+pub use support::{PASSWORD, run};
+
+pub use super::Server;
 
 /// A token for a short text that travels beside a message, as its file's name, a header or the like.
 pub const TAG: &str = "{{Context.Header.X-Tag}}";
@@ -39,6 +41,6 @@ pub trait Subject: Sync {
 
     /// The way in which it goes down without losing what it has confirmed.
     fn crash(&self) {
-        self.server().control("kill");
+        self.server().run("kill");
     }
 }

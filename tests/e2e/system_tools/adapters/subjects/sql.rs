@@ -1,4 +1,4 @@
-use super::server::{hex, tagged_lines};
+use super::support::{hex, tagged_lines};
 use super::{PASSWORD, Server, Subject, TAG, run};
 
 pub struct Sql {
