@@ -88,3 +88,7 @@ fn require_poll(poll: model::document::Period, setup: &model::Setup) {
 fn is_unfilled(text: &str) -> bool {
     text.starts_with("${") && text.ends_with('}')
 }
+
+fn counted(number: usize, thing: &str) -> String {
+    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,4 +1,7 @@
-//! "Test connection", on adapters built from the catalogue.
+//! The catalogue: its page in the manual, and "test connection" where that needs no server.
+
+#[path = "../../../tests/reference.rs"]
+mod page;
 
 use std::io::Read;
 use std::net::TcpListener;
@@ -35,6 +38,26 @@ fn build<T: ?Sized>(kinds: &[Kind<T>], adapter: Json) -> std::sync::Arc<T> {
 
 fn catalogue(root: &Path) -> model::adapter::Catalogue {
     crate::catalogue(crate::Settings { file_roots: vec![root.into()] }).0
+}
+
+#[test]
+fn the_reference_is_current() {
+    fn section<T: ?Sized>(kind: &Kind<T>, direction: &str) -> String {
+        let tokens: Vec<_> = kind.context.iter().map(|name| format!("`{name}`")).collect();
+        let context = if tokens.is_empty() { String::new() } else { format!("\n**Context:** {}.\n", tokens.join(", ")) };
+        page::section(&format!("`{}` {direction}", kind.name), &(kind.schema)().to_value()) + &context
+    }
+    let catalogue = catalogue(Path::new("/"));
+    let receivers = catalogue.receivers.iter().map(|kind| section(kind, "receive"));
+    let mut sections: Vec<_> = receivers.chain(catalogue.senders.iter().map(|kind| section(kind, "send"))).collect();
+    sections.sort();
+    let introduction = "# Adapter settings
+
+<!-- Written from the configs in crates/adapters/src. To renew it: WHARF_WRITE_DOCS=1 cargo test -p wharf-adapters reference -->
+
+[Adapters](adapters.md) says how each behaves, and has the defaults.
+";
+    page::assert_current("adapter-settings.md", &(introduction.to_owned() + &sections.concat()));
 }
 
 #[tokio::test]

@@ -76,8 +76,8 @@ fn supervise(
             let _panicked = previous.await;
         }
         let mut pause = FIRST_PAUSE;
+        intake.queue.report(None);
         loop {
-            intake.queue.report(None);
             let cause = match tokio::spawn(running).await {
                 Ok(Ok(())) => return,
                 Ok(Err(cause)) => cause,

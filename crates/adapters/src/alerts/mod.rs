@@ -102,6 +102,7 @@ impl Port {
     /// After an error the bus starts it again, from the checkpoint, which says exactly what has been published.
     async fn run(&self, intake: &dyn Intake) -> Result<(), String> {
         let mut stored = Memory::read(&intake.checkpoint().await?.unwrap_or_default());
+        intake.report(None);
         let mut watch = Watch::new(&self.rules, self.poll, stored.clone());
         let ages = self.rules.values().filter(|rule| rule.when == AlertKind::BacklogAge);
         let shortest_age = ages.map(Rule::lasting).min();

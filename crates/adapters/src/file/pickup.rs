@@ -99,7 +99,7 @@ impl<F: Files> Receiver for Pickup<F> {
             let fitting =
                 entries.iter().filter(|(name, stamp)| stamp.kind == EntryKind::File && self.pattern.matches(name));
             let written = if self.in_place { "" } else { " and written" };
-            Ok(format!("{folder} can be read{written}, and has {} file(s) that fit the pattern", fitting.count()))
+            Ok(format!("{folder} can be read{written}, and the pattern fits {}", crate::counted(fitting.count(), "file")))
         })
     }
 }
@@ -110,6 +110,7 @@ impl<F: Files> Pickup<F> {
         let (changed, mut settling) = (Arc::new(Notify::new()), Settling::default());
         // Polling finds everything without it.
         let _watch = self.files.watch(&self.folder, changed.clone()).await;
+        let mut is_first = true;
         while !is_closed(intake) {
             self.files.enter(&self.folder).await?;
             if let Some(archive) = &self.archive {
@@ -119,6 +120,10 @@ impl<F: Files> Pickup<F> {
             let began = Instant::now();
             let entries = self.files.list(&self.folder).await?;
             let listed = Instant::now();
+            // The trouble that ended the last start is over, and a backlog may make this round long.
+            if std::mem::take(&mut is_first) {
+                intake.report(None);
+            }
             let mut round = Round { port: self, intake, troubles: vec![] };
             let (claims, files) = round.sort_out(entries);
             let (ready, next_ready) = settling.look(files, (began, listed), self.settle);

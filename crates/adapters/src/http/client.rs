@@ -24,11 +24,9 @@ use tower::ServiceExt;
 use tower::util::MapRequest;
 
 use super::body::root_cause;
-use crate::remote::Stream;
+use crate::remote::{CONNECT_TIMEOUT, Stream};
 use crate::tls::Trust;
 
-/// Short enough that a port which waits for its destination probes it every ten seconds.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(7);
 /// Under the minute after which many servers and load balancers drop an idle connection.
 const LONGEST_IDLE: Duration = Duration::from_secs(50);
 /// A connection that was dead already fails within a round trip. After this long, the server was at work.

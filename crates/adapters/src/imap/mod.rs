@@ -103,7 +103,7 @@ impl Receiver for Mailbox {
     fn check(&self) -> BoxFuture<'_, Result<String, String>> {
         Box::pin(async {
             let (_, unread) = self.unread(&mut self.connect().await?).await?;
-            Ok(format!("{}, and {} has {} unread mail(s)", self.server.verified(), self.folder, unread.len()))
+            Ok(format!("{}, and {} has {}", self.server.verified(), self.folder, crate::counted(unread.len(), "unread mail")))
         })
     }
 }
@@ -158,7 +158,7 @@ impl Mailbox {
         }
         let left = || {
             format!(
-                "{too_large} mail(s) are larger than the `body` limit of {}, so they are left unread",
+                "{} over the `body` limit of {} will stay unread", crate::counted(too_large, "mail"),
                 size_text(limit)
             )
         };

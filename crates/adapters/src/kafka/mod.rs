@@ -108,7 +108,7 @@ impl Cluster {
         let _gone = server.ask(consumer.close()).await;
         match known.iter().find(|known| known.name == topic) {
             Some(found) => {
-                Ok(format!("{}, and {topic} has {} partition(s)", server.verified(), found.partitions.len()))
+                Ok(format!("{}, and {topic} has {}", server.verified(), crate::counted(found.partitions.len(), "partition")))
             }
             None => Err(format!("{}, but it shows no topic {topic}", server.verified())),
         }

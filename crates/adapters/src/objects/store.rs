@@ -12,6 +12,7 @@ use arcstr::ArcStr;
 use bytes::Bytes;
 use futures_util::TryStreamExt;
 use object_store::client::{HttpError, HttpErrorKind};
+use object_store::limit::LimitStore;
 use object_store::path::Path as Name;
 use object_store::{
     Attribute, Attributes, Error, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutOptions,
@@ -23,6 +24,9 @@ use crate::file::{Done, EntryKind, Existing, Files, Stamp, remote_path};
 use crate::remote::with_causes;
 
 const KEY: Attribute = Attribute::Metadata(std::borrow::Cow::Borrowed("wharfkey"));
+
+/// Each needs a connection, and a small server cannot take a whole batch's handshakes at once.
+const REQUESTS: usize = 16;
 
 type Build = dyn Fn() -> object_store::Result<Box<dyn ObjectStore>> + Send + Sync;
 
@@ -36,7 +40,7 @@ struct Site {
     shown: String,
     build: Box<Build>,
     /// Building it reads the system's root certificates.
-    store: OnceCell<Box<dyn ObjectStore>>,
+    store: OnceCell<LimitStore<Box<dyn ObjectStore>>>,
 }
 
 impl Objects {
@@ -51,12 +55,13 @@ impl Objects {
         let build = || async {
             let site = self.site.clone();
             let built = tokio::task::spawn_blocking(move || (site.build)()).await?;
+            let built = built.map(|store| LimitStore::new(store, REQUESTS));
             built.map_err(|error| {
                 io::Error::new(ErrorKind::NotConnected, format!("the key or `ca` cannot be used: {error}"))
             })
         };
         let name = Name::parse(remote_path(path)).map_err(|error| io::Error::new(ErrorKind::InvalidFilename, error))?;
-        Ok((&**self.site.store.get_or_try_init(build).await?, name))
+        Ok((self.site.store.get_or_try_init(build).await?, name))
     }
 
     async fn put(&self, path: &Path, bytes: Bytes, key: Uuid, mode: PutMode) -> io::Result<()> {

@@ -47,6 +47,7 @@ impl<B: Broker> Receiver for Consumer<B> {
         Box::pin(async move {
             let Some(subscribed) = unless_closed(&*intake, self.0.subscribe()).await else { return Ok(()) };
             let mut source = subscribed?;
+            intake.report(None);
             let consume = async {
                 while let Some(batch) = unless_closed(&*intake, source.take()).await {
                     let stored = hand_over(&*intake, batch?).await;

@@ -16,7 +16,7 @@ use tokio_rustls::TlsConnector;
 use crate::tls::Trust;
 
 /// Short enough that a port which waits for its destination probes it every ten seconds.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(7);
+pub(crate) const CONNECT_TIMEOUT: Duration = Duration::from_secs(7);
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ServerConfig<Host = String> {

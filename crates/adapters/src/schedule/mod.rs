@@ -115,6 +115,7 @@ impl Port {
     /// The time up to which ticks are done.
     async fn resume(&self, intake: &dyn Intake) -> Result<Option<Timestamp>, String> {
         let stored = intake.checkpoint().await?.unwrap_or_default();
+        intake.report(None);
         let (last, edition) = stored.split_once(' ').unwrap_or_default();
         let last = last.parse().ok();
         if matches!(self.timetable.rhythm, Rhythm::Every(_)) || last.is_some() && edition == self.edition {

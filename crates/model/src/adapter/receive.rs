@@ -12,7 +12,7 @@ pub trait Receiver: Send + Sync {
     /// A listener takes over its address in this call, before the future is polled. That is how a save swaps it with no
     /// gap: the bus calls `start` on the new receiver, closes the old one's intake, and polls the new future once the
     /// old one has ended. If the future ends with an error, the bus shows that as the port's trouble and calls `start`
-    /// again after a pause.
+    /// again after a pause. The trouble stays until the receiver clears it with [`Intake::report`].
     fn start(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), String>>;
 
     /// Tests the connection and consumes nothing, whether or not it is started. `Ok` says what was verified.

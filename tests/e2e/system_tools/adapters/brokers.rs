@@ -88,7 +88,7 @@ fn kafka() {
         wharf.destination.wait("/out", 5).iter().map(|one| format!("{} {}", one.header("x"), one.body.len())).collect();
     let expected = ["0 gzip false 500", "1 snappy false 500", "2 lz4 false 500", "3 zstd false 500", "4 gone true 0"];
     assert_eq!(arrived, expected.map(|rest| format!("packed 1 {rest}")));
-    assert_contains(&wharf.test_connection(&reads("mechanism: scram_sha256"), "Back").unwrap(), "3 partition(s)");
+    assert_contains(&wharf.test_connection(&reads("mechanism: scram_sha256"), "Back").unwrap(), "3 partitions");
     assert_contains(
         &wharf.test_connection(&reads("").replace("topic: packed", "topic: nowhere"), "Back").unwrap_err(),
         "no topic nowhere",

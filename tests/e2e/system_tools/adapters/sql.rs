@@ -228,7 +228,7 @@ fn a_failing_after_publishes_nothing_twice(sql: &Sql) {
     pause(400);
     sql.query("CREATE TABLE sent (id int)");
     eventually("`after` to succeed in vain", || {
-        wharf.trouble("Back").filter(|trouble| trouble.contains("has left 2 row(s)"))
+        wharf.trouble("Back").filter(|trouble| trouble.contains("has left 2 rows"))
     });
     pause(400);
     assert_eq!(sql.query("SELECT id FROM sent ORDER BY id"), "1\n2\n");

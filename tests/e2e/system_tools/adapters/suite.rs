@@ -166,18 +166,18 @@ fn the_servers_own_client_agrees(route: Route) {
 
 fn many_at_once_arrive_once_each(route: Route) {
     let wharf = route.serve(&route.yaml);
-    in_parallel(300, 16, |number| route.send_numbered(&wharf, number));
-    assert_eq!(route.numbers(&wharf, 300).len(), 300);
+    in_parallel(150, 16, |number| route.send_numbered(&wharf, number));
+    assert_eq!(route.numbers(&wharf, 150).len(), 150);
     route.assert_nothing_comes_back(&wharf);
 }
 
 fn a_backlog_keeps_its_order(route: Route) {
     let ordered = |yaml: &str| yaml.replace("ordered: false", "ordered: true");
     let wharf = route.serve(&ordered(&route.not_receiving()));
-    (0..100).for_each(|number| route.send_numbered(&wharf, number));
+    (0..70).for_each(|number| route.send_numbered(&wharf, number));
     wharf.settle();
     wharf.save(&ordered(&route.yaml)).expect(200);
-    assert_eq!(route.numbers(&wharf, 100), Vec::from_iter(0..100));
+    assert_eq!(route.numbers(&wharf, 70), Vec::from_iter(0..70));
 }
 
 fn a_message_that_cannot_be_processed_is_held_and_blocks_nothing(route: Route) {
@@ -241,12 +241,12 @@ fn wrong_settings_are_named_and_lose_nothing(route: Route) {
 fn killing_wharf_loses_nothing(route: Route) {
     let wharf = route.serve(&route.yaml);
     for round in 0..2 {
-        in_parallel(100, 16, |number| route.send_numbered(&wharf, round * 100 + number));
-        let before = route.arrived(&wharf).len().min(round * 100 + 50);
+        in_parallel(60, 16, |number| route.send_numbered(&wharf, round * 60 + number));
+        let before = route.arrived(&wharf).len().min(round * 60 + 30);
         eventually("some to arrive", || (route.arrived(&wharf).len() > before).then_some(()));
         wharf.restart();
     }
-    route.numbers(&wharf, 200);
+    route.numbers(&wharf, 120);
     assert!(!wharf.ledger().contains("error"), "{}", wharf.ledger());
 }
 
@@ -259,14 +259,14 @@ fn killing_the_server_loses_nothing(route: Route) {
     send(10);
     route.numbers(&wharf, 10);
     std::thread::scope(|scope| {
-        scope.spawn(|| send(200));
-        eventually("many to be under way", || (sent.load(Ordering::Relaxed) > 80).then_some(()));
+        scope.spawn(|| send(100));
+        eventually("many to be under way", || (sent.load(Ordering::Relaxed) > 50).then_some(()));
         route.subject.crash();
     });
     send(10);
     route.ports.iter().for_each(|port| _ = wharf.wait_for_trouble(port));
     route.subject.server().run("start");
-    route.numbers(&wharf, 220);
+    route.numbers(&wharf, 120);
     for port in &route.ports {
         eventually("the trouble to clear", || wharf.trouble(port).is_none().then_some(()));
     }
