@@ -20,7 +20,10 @@ pub fn assert_current(name: &str, page: &str) {
     if std::env::var_os("WHARF_WRITE_DOCS").is_some() {
         std::fs::write(&file, page).unwrap();
     }
-    assert!(std::fs::read_to_string(file).unwrap() == page, "docs/{name} is stale; run this test with WHARF_WRITE_DOCS=1");
+    assert!(
+        std::fs::read_to_string(file).unwrap() == page,
+        "docs/{name} is stale; run this test with WHARF_WRITE_DOCS=1"
+    );
 }
 
 fn value_of(setting: &Json, schema: &Json) -> String {

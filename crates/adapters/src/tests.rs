@@ -44,7 +44,8 @@ fn catalogue(root: &Path) -> model::adapter::Catalogue {
 fn the_reference_is_current() {
     fn section<T: ?Sized>(kind: &Kind<T>, direction: &str) -> String {
         let tokens: Vec<_> = kind.context.iter().map(|name| format!("`{name}`")).collect();
-        let context = if tokens.is_empty() { String::new() } else { format!("\n**Context:** {}.\n", tokens.join(", ")) };
+        let context =
+            if tokens.is_empty() { String::new() } else { format!("\n**Context:** {}.\n", tokens.join(", ")) };
         page::section(&format!("`{}` {direction}", kind.name), &(kind.schema)().to_value()) + &context
     }
     let catalogue = catalogue(Path::new("/"));

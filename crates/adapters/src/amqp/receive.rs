@@ -70,7 +70,12 @@ impl Broker for Queue {
         let channel = server.ask(connection.create_channel()).await?;
         let passive = QueueDeclareOptions { passive: true, ..Default::default() };
         let queue = server.ask(channel.queue_declare(self.name.clone(), passive, Default::default())).await?;
-        Ok(format!("{}, and {} has {} waiting", server.verified(), self.name, crate::counted(queue.message_count() as usize, "message")))
+        Ok(format!(
+            "{}, and {} has {} waiting",
+            server.verified(),
+            self.name,
+            crate::counted(queue.message_count() as usize, "message")
+        ))
     }
 }
 

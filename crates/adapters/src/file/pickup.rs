@@ -99,7 +99,10 @@ impl<F: Files> Receiver for Pickup<F> {
             let fitting =
                 entries.iter().filter(|(name, stamp)| stamp.kind == EntryKind::File && self.pattern.matches(name));
             let written = if self.in_place { "" } else { " and written" };
-            Ok(format!("{folder} can be read{written}, and the pattern fits {}", crate::counted(fitting.count(), "file")))
+            Ok(format!(
+                "{folder} can be read{written}, and the pattern fits {}",
+                crate::counted(fitting.count(), "file")
+            ))
         })
     }
 }

@@ -103,7 +103,12 @@ impl Receiver for Mailbox {
     fn check(&self) -> BoxFuture<'_, Result<String, String>> {
         Box::pin(async {
             let (_, unread) = self.unread(&mut self.connect().await?).await?;
-            Ok(format!("{}, and {} has {}", self.server.verified(), self.folder, crate::counted(unread.len(), "unread mail")))
+            Ok(format!(
+                "{}, and {} has {}",
+                self.server.verified(),
+                self.folder,
+                crate::counted(unread.len(), "unread mail")
+            ))
         })
     }
 }
@@ -158,7 +163,8 @@ impl Mailbox {
         }
         let left = || {
             format!(
-                "{} over the `body` limit of {} will stay unread", crate::counted(too_large, "mail"),
+                "{} over the `body` limit of {} will stay unread",
+                crate::counted(too_large, "mail"),
                 size_text(limit)
             )
         };

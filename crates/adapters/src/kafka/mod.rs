@@ -107,9 +107,11 @@ impl Cluster {
         let known = server.ask(consumer.fetch_metadata(None)).await?.topics;
         let _gone = server.ask(consumer.close()).await;
         match known.iter().find(|known| known.name == topic) {
-            Some(found) => {
-                Ok(format!("{}, and {topic} has {}", server.verified(), crate::counted(found.partitions.len(), "partition")))
-            }
+            Some(found) => Ok(format!(
+                "{}, and {topic} has {}",
+                server.verified(),
+                crate::counted(found.partitions.len(), "partition")
+            )),
             None => Err(format!("{}, but it shows no topic {topic}", server.verified())),
         }
     }

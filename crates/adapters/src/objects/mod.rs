@@ -129,7 +129,10 @@ impl Access {
     fn options(&self) -> object_store::Result<ClientOptions> {
         let authorities = self.ca.as_ref().map_or(Ok(vec![]), |ca| Certificate::from_pem_bundle(ca.as_bytes()))?;
         let is_plain = self.endpoint.as_ref().is_some_and(|endpoint| endpoint.starts_with("http:"));
-        let options = ClientOptions::new().with_timeout(self.timeout.0).with_connect_timeout(CONNECT_TIMEOUT).with_allow_http(is_plain);
+        let options = ClientOptions::new()
+            .with_timeout(self.timeout.0)
+            .with_connect_timeout(CONNECT_TIMEOUT)
+            .with_allow_http(is_plain);
         Ok(authorities.into_iter().fold(options, ClientOptions::with_root_certificate))
     }
 }

@@ -8,6 +8,6 @@ mod server;
 pub(crate) use connections::{Pool, Shared};
 pub(crate) use receive::{Arrived, Broker, Consumer, Source, default_prefetch, hand_over, is_closed, unless_closed};
 pub(crate) use send::{Client, Headers, Rendered, optional, passing, permanent, sender, unreachable};
-pub(crate) use server::{CONNECT_TIMEOUT, 
-    Encryption, Login, Protocol, Server, ServerConfig, Stream, default_timeout, login, with_causes,
+pub(crate) use server::{
+    CONNECT_TIMEOUT, Encryption, Login, Protocol, Server, ServerConfig, Stream, default_timeout, login, with_causes,
 };

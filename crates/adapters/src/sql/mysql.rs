@@ -62,6 +62,8 @@ pub(super) fn cell(row: &MySqlRow, index: usize) -> Result<Value, BoxDynError> {
         "TIME" => Type::Time,
         "DATETIME" | "TIMESTAMP" => Type::Timestamp,
         "JSON" => Type::Json,
+        // Text with a `_bin` collation has the name of a binary type.
+        _ if <str as sqlx::Type<MySql>>::compatible(row.column(index).type_info()) => Type::Text,
         _ if name.ends_with("BLOB") || name.ends_with("BINARY") || name == "GEOMETRY" || name == "VECTOR" => {
             Type::Binary
         }
@@ -92,7 +94,7 @@ pub(super) fn cell(row: &MySqlRow, index: usize) -> Result<Value, BoxDynError> {
     Ok(Value { kind, bytes: Some(text.into()) })
 }
 
-/// After a length come the fields, but for the last ones that are zero. No calendar takes `0000-00-00`, which MySQL does.
+/// After a length come the fields, but for the last ones that are zero. No calendar takes `2030-00-00`, which MySQL does.
 fn date_and_time(bytes: &[u8], name: &str) -> String {
     let [_, year @ .., month, day, hour, minute, second, a, b, c, d]: [u8; 12] =
         std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0));

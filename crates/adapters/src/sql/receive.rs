@@ -305,7 +305,10 @@ impl Reader<'_> {
         self.store(batch, &reached).await;
         self.dealt_with = seen;
         if stale > 0 && !found {
-            return Err(format!("`after` has left {} in the query's result, which will not be published again", crate::counted(stale, "row")));
+            return Err(format!(
+                "`after` has left {} in the query's result, which will not be published again",
+                crate::counted(stale, "row")
+            ));
         }
         Ok(found)
     }

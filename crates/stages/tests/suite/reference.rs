@@ -19,6 +19,7 @@ const INTRODUCTION: &str = "# Pipeline components
 #[test]
 fn the_reference_is_current() {
     let kinds = wharf_stages::components::kinds().iter();
-    let sections: String = kinds.map(|kind| page::section(&format!("`{}`", kind.name), &(kind.schema)().to_value())).collect();
+    let sections: String =
+        kinds.map(|kind| page::section(&format!("`{}`", kind.name), &(kind.schema)().to_value())).collect();
     page::assert_current("components.md", &format!("{INTRODUCTION}{sections}"));
 }

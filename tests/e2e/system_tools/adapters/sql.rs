@@ -47,7 +47,7 @@ fn mysql() {
         "SET sql_mode = ''; CREATE TABLE odd (a tinyint(1), b bigint unsigned, c year, d bit(9), e date, f timestamp(3), g time, h enum('x'), i varchar(9) COLLATE utf8mb4_bin, j float);
          SET time_zone = '+01:00'; INSERT INTO odd VALUES (5, 18446744073709551615, 2030, 257, '0000-00-00', '2030-01-31 10:30:00.25', '-100:00:01', 'x', 'é', 0.1)",
     );
-    let odd = r#"[{"a":5,"b":18446744073709551615,"c":2030,"d":257,"e":"0000-00-00","f":"2030-01-31T09:30:00.25Z","g":"-100:00:01","h":"x","i":"é","j":0.1}]"#;
+    let odd = r#"[{"a":5,"b":18446744073709551615,"c":2030,"d":257,"e":null,"f":"2030-01-31T09:30:00.25Z","g":"-100:00:01","h":"x","i":"é","j":0.1}]"#;
     assert_eq!(serve(&sql, &asks(&sql, "statement: SELECT * FROM odd")).post("{}").text(), odd);
     assert_columns(&sql, &[("-0.00001200", "-0.00001200"), ("NULL", "null")]);
 

@@ -108,9 +108,15 @@ impl Route<'_> {
             serde_json::from_slice::<Value>(bytes).unwrap()["id"].as_u64().unwrap() as usize
         };
         let numbers = || self.arrived(wharf).iter().map(number).collect::<Vec<_>>();
-        eventually(&format!("{count} messages"), || {
-            (BTreeSet::from_iter(numbers()) == (0..count).collect()).then_some(())
-        });
+        let (mut missing, mut arrived) = (BTreeSet::from_iter(0..count), 0);
+        // However slow the server, it is waited for as long as there is progress.
+        while !missing.is_empty() {
+            let more =
+                eventually(&format!("the messages {missing:?}"), || Some(numbers()).filter(|all| all.len() > arrived));
+            arrived = more.len();
+            missing.retain(|number| !more.contains(number));
+            pause(50);
+        }
         wharf.settle();
         numbers()
     }
