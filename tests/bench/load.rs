@@ -20,6 +20,8 @@ pub struct Load {
     pub connections: u64,
     /// Requests a second. Without it, each connection sends again as soon as it is answered.
     pub rate: Option<f64>,
+    /// It stops at the message with this number.
+    pub last: u64,
     next: Arc<AtomicU64>,
 }
 
@@ -43,7 +45,14 @@ impl Load {
     }
 
     pub fn of(url: &str, payload: Payload) -> Load {
-        Load { url: url.into(), payload, connections: CONNECTIONS, rate: None, next: Arc::new(1.into()) }
+        Load {
+            url: url.into(),
+            payload,
+            connections: CONNECTIONS,
+            rate: None,
+            last: u64::MAX,
+            next: Arc::new(1.into()),
+        }
     }
 
     /// Goes on with its numbers at another address.
@@ -68,7 +77,8 @@ impl Load {
             let pace = self
                 .rate
                 .map(|rate| [lane, self.connections].map(|turns| Duration::from_secs_f64(turns as f64 / rate)));
-            let lane = Lane { host: host.into(), request: request.clone(), digits, next: self.next.clone() };
+            let lane =
+                Lane { host: host.into(), request: request.clone(), digits, next: self.next.clone(), last: self.last };
             runtime.spawn(lane.run(began, began + Duration::from_secs(seconds), pace))
         });
         for lane in lanes.collect::<Vec<_>>() {
@@ -89,6 +99,7 @@ struct Lane {
     /// Where the number is in it.
     digits: usize,
     next: Arc<AtomicU64>,
+    last: u64,
 }
 
 impl Lane {
@@ -96,7 +107,10 @@ impl Lane {
     async fn run(mut self, began: Instant, end: Instant, pace: Option<[Duration; 2]>) -> (Vec<Duration>, u64) {
         let (mut connection, mut answer, mut times, mut refused) = (None, vec![], vec![], 0);
         let mut due = pace.map(|[first, _]| began + first);
-        while due.unwrap_or_else(Instant::now) < end {
+        while due.unwrap_or_else(Instant::now) < end
+            && let number = self.next.fetch_add(1, Ordering::Relaxed)
+            && number <= self.last
+        {
             if connection.is_none() {
                 connection =
                     TcpStream::connect(&self.host).await.ok().inspect(|stream| stream.set_nodelay(true).unwrap());
@@ -107,7 +121,7 @@ impl Lane {
                 Some(due) => (tokio::time::sleep_until(due.into()).await, Instant::now()).1,
                 None => Instant::now(),
             };
-            write!(&mut self.request[self.digits..], "{:010}", self.next.fetch_add(1, Ordering::Relaxed)).unwrap();
+            write!(&mut self.request[self.digits..], "{number:010}").unwrap();
             match tokio::time::timeout(PATIENCE, exchange(connection.as_mut(), &self.request, &mut answer)).await {
                 Ok(Some(true)) => times.push(asked.elapsed()),
                 _ => (connection, refused) = (None, refused + 1),

@@ -17,8 +17,11 @@
 //! | `BENCH_BACKLOG` | 1000000 | messages in the `backlog` scenario, at least |
 //! | `BENCH_BATCH` | 500000 | records of 200 bytes in the `batch` scenario |
 //! | `BENCH_TRACKED` | 5000000 | runs in the `search` scenario, at least |
+//! | `BENCH_ADAPTERS` | all | the cases of the `adapters` scenario, with commas between. It needs `tests/servers install all` |
+//! | `BENCH_PERCENT` | 100 | of each case's usual number of messages in the `adapters` scenario |
 //! | `BENCH_HELD` | 100000 | runs in the `resume` scenario, at least |
 
+mod adapters;
 mod batch;
 #[allow(dead_code, unused_imports)]
 #[path = "../e2e/harness/mod.rs"]
@@ -52,7 +55,7 @@ const SCENARIOS: [(&str, &str); 6] = [
 ];
 /// A scenario that stands alone, the variable that sets its size, and the default.
 type Large = (&'static str, fn(u64), &'static str, u64);
-const LARGE: [Large; 8] = [
+const LARGE: [Large; 9] = [
     ("camel", |_| side_by_side::run(false), "BENCH_SECONDS", 2),
     ("camel-quick", |_| side_by_side::run(true), "BENCH_SECONDS", 2),
     ("nodes", sustained::nodes, "BENCH_DELAY", 50),
@@ -61,6 +64,7 @@ const LARGE: [Large; 8] = [
     ("backlog", backlog, "BENCH_BACKLOG", 1_000_000),
     ("search", tracking::search, "BENCH_TRACKED", 5_000_000),
     ("resume", tracking::resume, "BENCH_HELD", 100_000),
+    ("adapters", adapters::run, "BENCH_PERCENT", 100),
 ];
 
 struct Round {
