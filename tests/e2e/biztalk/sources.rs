@@ -61,7 +61,10 @@ fn a_port_that_needs_custom_code_is_disabled() {
         (&port["state"], &port["solicit"]["map"]["typed"]["FlatOrder"]),
         (&json!("disabled"), &json!("FlatToOrder"))
     );
-    assert_contains(port["description"].as_str().unwrap(), "The map Harbour.Orders.FlatToOrder is not ready");
+    assert_contains(
+        port["description"].as_str().unwrap(),
+        "The map FlatToOrder is not ready. It calls the extension Shout. Write the function Shout",
+    );
 }
 
 #[test]

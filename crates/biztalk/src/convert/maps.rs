@@ -19,7 +19,8 @@ pub struct Converted {
     /// If it is in the document.
     pub name: Option<String>,
     pub source: Option<String>,
-    pub is_ready: bool,
+    /// Why it cannot run yet.
+    pub obstacles: Vec<String>,
 }
 
 impl Builder<'_> {
@@ -33,7 +34,7 @@ impl Builder<'_> {
                 notes.block(reason);
                 Converted::default()
             });
-            self.maps.insert(position, Converted { is_ready: notes.obstacles.is_empty(), ..converted });
+            self.maps.insert(position, Converted { obstacles: notes.obstacles.clone(), ..converted });
             self.report(("maps", &name), "Map", &source.full_name, &source.file, notes);
         }
     }
@@ -77,7 +78,7 @@ impl Builder<'_> {
         }
         self.bind_scripts(name, (&code, stylesheet), source, notes)?;
         self.put("maps", name, json!({ "language": "xslt", "source": from, "target": to, "file": file, "code": code }));
-        Ok(Converted { name: Some(name.into()), source: from, is_ready: true })
+        Ok(Converted { name: Some(name.into()), source: from, obstacles: vec![] })
     }
 }
 

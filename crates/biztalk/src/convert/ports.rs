@@ -276,10 +276,13 @@ impl<'a> Builder<'a> {
                 (Some(name), None) => {
                     notes.block(format!("It is not known what the map {name} reads. Add it to the port's `map`."))
                 }
+                (None, _) if map.obstacles.is_empty() => {
+                    notes.block(format!("The map {full_name} has no template for a root."))
+                }
                 (None, _) => {}
             }
-            if !map.is_ready || map.name.is_none() {
-                notes.block(format!("The map {full_name} is not ready: see its line in the report."));
+            if !map.obstacles.is_empty() {
+                notes.block(format!("The map {} is not ready. {}", short(full_name), map.obstacles.join(" ")));
             }
         }
         self.publishes_untyped |= inbound && !pipeline.classifies && endpoint.receives();
@@ -382,7 +385,10 @@ impl<'a> Builder<'a> {
             };
             if ["ports", "send_port_groups"].contains(section) {
                 let own = written["description"].as_str().map(|own| format!(" ({own})")).unwrap_or_default();
-                written["description"] = format!("Not converted: {}{own}", line.notes.obstacles.join(" ")).into();
+                let description = format!("Not converted: {}{own}", line.notes.obstacles.join(" "));
+                if let Some(written) = written.as_object_mut() {
+                    written.shift_insert(1, "description".into(), description.into());
+                }
             }
             if *section == "ports" {
                 written["state"] = "disabled".into();
