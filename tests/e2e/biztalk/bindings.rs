@@ -187,3 +187,80 @@ fn filters_become_subscriptions_and_what_cannot_is_disabled_with_its_reason() {
     }
     wharf.api("PUT", "/applications/Shop", &document).expect(200);
 }
+
+#[test]
+fn file_servers_mail_and_service_bus_become_their_adapters() {
+    let ftp = "<Config><serverAddress>ftp.example</serverAddress><serverPort>2121</serverPort><userName>bts</userName>
+        <password>******</password><targetFolder>in\\orders</targetFolder><fileMask>*.csv</fileMask><passiveMode>True</passiveMode>
+        <useSsl>True</useSsl><pollingInterval>2</pollingInterval><pollingUnitOfMeasure>Minutes</pollingUnitOfMeasure></Config>";
+    let fingerprint = "47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU";
+    let host_key = format!("ssh-ed25519 255 {fingerprint}=");
+    let sftp = [
+        ("ServerAddress", "sftp.example"),
+        ("UserName", "bts"),
+        ("FolderPath", "/out"),
+        ("TargetFileName", "%SourceFileName%"),
+    ];
+    let with_key =
+        [&sftp[..], &[("ClientAuthenticationMode", "PublicKeyAuthentication"), ("SSHServerHostKey", &host_key)]]
+            .concat();
+    let mail = [
+        ("SMTPHost", "mail.example:2525"),
+        ("From", "bus@example.com"),
+        ("Subject", "{{Order}}"),
+        ("EmailBodyText", "See the file"),
+        ("MessagePartsAttachments", "1"),
+    ];
+    let bus = [("SharedAccessKeyName", "listen"), ("SharedAccessKey", "hunter2")];
+    let receiving = [
+        receive("Ftp", false, "FTP", "ftp://ftp.example:2121/in/*.csv", &[("AdapterConfig", ftp)]),
+        receive("Topic", false, "SB-Messaging", "sb://shop.bus.example/orders/Subscriptions/erp", &bus),
+    ];
+    let sending = [
+        send("Sftp", false, &transport("", "SFTP", "sftp://sftp.example/out", &with_key), ""),
+        send("AnyHost", false, &transport("", "SFTP", "sftp://sftp.example/out", &sftp), ""),
+        send("Mail", false, &transport("", "SMTP", "mailto:a@example.com;b@example.com", &mail), ""),
+        send("Handler", false, &transport("", "SMTP", "mailto:a@example.com", &[]), ""),
+        send("Queue", false, &transport("", "SB-Messaging", "sb://shop.bus.example/invoices", &bus), ""),
+        send(
+            "Proxied",
+            false,
+            &transport("", "HTTP", "https://a.example/", &[("UseProxy", "-1"), ("ProxyName", "proxy.example")]),
+            "",
+        ),
+    ];
+    let (import, document) = import(&idle_server(), &receiving, &sending);
+    assert!(
+        !import.to_string().contains("hunter2") && !import.to_string().contains("left out"),
+        "{}",
+        import["report"]
+    );
+    let expected = json!({
+        "Ftp": {
+            "use": "ftp", "host": "{{Constant.FtpHost}}", "port": 2121, "encryption": "starttls", "authentication": "Ftp",
+            "folder": "in/orders", "pattern": "*.csv", "poll": "2m",
+        },
+        "Topic": { "use": "amqp10", "host": "{{Constant.TopicHost}}", "authentication": "Topic", "address": "orders/Subscriptions/erp" },
+        "Sftp": {
+            "use": "sftp", "host": "{{Constant.SftpHost}}", "authentication": "Sftp", "host_key": format!("SHA256:{fingerprint}"),
+            "folder": "/out", "file_name": "{{coalesce(Context.FileName, '%SourceFileName%')}}",
+        },
+        "Mail": {
+            "use": "smtp", "host": "{{Constant.MailHost}}", "port": 2525, "encryption": "none", "from": "bus@example.com",
+            "to": "a@example.com;b@example.com", "subject": "{{\"{{\"}}Order}}", "text": "See the file",
+            "attachments": [{ "name": "{{coalesce(Context.FileName, 'body')}}" }],
+        },
+        "Queue": { "use": "amqp10", "host": "{{Constant.TopicHost}}", "authentication": "Queue", "address": "invoices" },
+        "Proxied": { "use": "http", "url": "{{Constant.ProxiedUrl}}", "proxy": "http://proxy.example:80", "content_type": "text/xml" },
+    });
+    for (name, adapter) in expected.as_object().unwrap() {
+        assert_eq!(&document["ports"][name]["adapter"], adapter);
+        assert_ne!(document["ports"][name]["state"], "disabled", "{name}");
+    }
+    assert_eq!(document["authentications"]["Sftp"]["private_key"], "${SHOP_SFTP_PRIVATE_KEY}");
+    assert_contains(
+        &line(&import, "AnyHost"),
+        "unsupported: The bindings do not have the server's SHA-256 fingerprint",
+    );
+    assert_contains(&line(&import, "Handler"), "unsupported: Its mail server or sender was set on the send handler");
+}

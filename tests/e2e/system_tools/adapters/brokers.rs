@@ -18,10 +18,7 @@ fn amqp() {
     });
     assert_eq!(wharf.settle(), "completed 150, error 50");
     assert_eq!(wharf.runs("status=error&promoted.Key=known").len(), 0);
-    assert_contains(
-        wharf.run("status=error")["error"].as_str().unwrap(),
-        r#"no queue for the routing key "unknown""#,
-    );
+    assert_contains(wharf.run("status=error")["error"].as_str().unwrap(), r#"no queue for the routing key "unknown""#);
     assert_eq!(rabbit.get("known").len(), 50);
     assert_contains(&wharf.failure_of(json!({"key": "k".repeat(256)}).to_string()), "255 bytes");
     let too_large = json!({"key": "known", "id": "x".repeat(17 << 20)}).to_string();
