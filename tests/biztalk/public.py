@@ -32,6 +32,7 @@ EXPECTED = [
     ("Grouping-Pattern-Selecting*", "MapList*", ["Input.xml"], "MapList*_output.xml", ("Real Madrid", "DemoCompany2")),
     ("Muenchian-Grouping-and*", "MapOrderUsing*", ["InputOrder.xml"], "InputOrder.xml_output.xml", ("Item>", "ItemId>")),
     ("How-map-values*", "MapIfInsideLoop*", ["Instance.xml"], "output.xml", ("SQLPollingLearnings.SCMReq", "BizTalkMapperIFinLoppingRecord.OutputReq")),
+    ("Conditional-Pattern", "MapIfInsideLoop*", ["Instance.xml"], "output.xml", ("SQLPollingLearnings.SCMReq", "BizTalkMapperIFinLoppingRecord.OutputReq")),
 ]
 
 # Under Working-with-Schemas: a schema, a file, and why BizTalk's rules refuse it, if they do.
@@ -175,7 +176,7 @@ class Public(unittest.TestCase):
                     self.assertEqual(canonical(self.call(f"{self.http}/map", given.encode()).decode()), canonical(expected))
                     counts[change is None] += 1
         print(f"\n{counts[True]} maps give the kept output, and {counts[False]} give it but for one changed text")
-        self.assertEqual(counts, {True: 2, False: 9})
+        self.assertEqual(counts, {True: 2, False: 14})
 
     def test_a_map_with_its_function_written_gives_what_biztalk_did(self):
         folder = one(LEARNING, "Testing*/BTS-2013*")
