@@ -2,7 +2,7 @@
 application: SftpCsv
 constants:
   ShopUrl: http://127.0.0.1:9000
-  SupplierHostKey: "${SFTP_HOST_KEY}"
+  SupplierHostKey: SHA256:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA   # `ssh-keyscan` prints the real one
 authentications:
   Supplier: { type: basic, username: wharf, password: "${SFTP_PASSWORD}" }
   Mail: { type: basic, username: wharf, password: "${MAIL_PASSWORD}" }

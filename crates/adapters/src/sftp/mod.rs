@@ -84,10 +84,11 @@ impl Sftp {
         }
     }
 
+    /// A server that only takes uploads will not say, and then its rename must refuse a name that is taken.
     async fn exists(&self, path: &Path) -> io::Result<bool> {
         match self.stamp(path).await {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-            found => found.map(|_| true),
+            Err(error) if file::is_lost(&error) => Err(error),
+            found => Ok(found.is_ok()),
         }
     }
 

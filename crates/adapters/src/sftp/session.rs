@@ -193,9 +193,6 @@ fn parse_host_keys(text: &str) -> Result<Vec<HostKey>, String> {
         let fingerprint = words.iter().find_map(|word| word.trim_end_matches('=').parse().ok());
         whole.or(fingerprint.map(|fingerprint| HostKey { fingerprint, algorithm: None }))
     };
-    if crate::is_unfilled(text) {
-        return Ok(vec![]);
-    }
     let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
     let keys = lines.map(parse).collect::<Option<Vec<_>>>().filter(|keys| !keys.is_empty());
     keys.ok_or(

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use super::subjects::{PASSWORD, Server, Sftp, Smtp, Sql, Subject};
+use super::subjects::{PASSWORD, Sftp, Smtp, Sql, Subject};
 use crate::harness::*;
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../config/examples");
@@ -11,12 +11,12 @@ fn file(path: &str) -> String {
     std::fs::read_to_string(format!("{EXAMPLES}/{path}")).unwrap()
 }
 
-/// `ports` replace those that `tests/servers` uses by default.
-fn serve(example: &str, ports: &[(&str, &Server)], environment: &[(&str, String)]) -> Wharf {
+/// `changes` replace the ports that `tests/servers` uses by default, and the like.
+fn serve(example: &str, changes: &[(&str, String)], environment: &[(&str, String)]) -> Wharf {
     let yaml = file(&format!("{example}/application.yaml")).replace("http://127.0.0.1:9000", "$DEST");
     let yaml: String =
         yaml.lines().filter(|line| !line.starts_with("application:")).flat_map(|line| [line, "\n"]).collect();
-    let yaml = ports.iter().fold(yaml, |yaml, (usual, server)| yaml.replace(usual, &server.port.to_string()));
+    let yaml = changes.iter().fold(yaml, |yaml, (usual, ours)| yaml.replace(usual, ours));
     let (wharf, mut command) = (Wharf::prepare(&yaml, "", Destination::up()), Command::new(BIN));
     command.envs(environment.iter().cloned());
     wharf.launch(command, &["--apply", "application.yaml"]);
@@ -28,7 +28,7 @@ fn with_postgres(example: &str) -> (Sql, Wharf) {
     sql.query(&file(&format!("{example}/schema.sql")));
     let wharf = serve(
         example,
-        &[("15432", sql.server())],
+        &[("15432", sql.server().port.to_string())],
         &[("DB_PASSWORD", PASSWORD.into()), ("DB_CA", sql.server().read("ca.pem"))],
     );
     (sql, wharf)
@@ -53,11 +53,13 @@ fn sftp_csv_sends_the_rows_and_mails_the_bad_one() {
     let (sftp, smtp) = (Sftp::start(), Smtp::start());
     let environment = [
         ("SFTP_PASSWORD", PASSWORD.into()),
-        ("SFTP_HOST_KEY", sftp.0.read("host-ed25519.pub")),
         ("MAIL_PASSWORD", PASSWORD.into()),
         ("MAIL_CA", smtp.server.read("ca.pem")),
     ];
-    let wharf = serve("sftp-csv", &[("12022", &sftp.0), ("12587", &smtp.server)], &environment);
+    let (stand_in, key) = (format!("SHA256:{}", "A".repeat(43)), sftp.0.read("host-ed25519.pub"));
+    let changes =
+        [("12022", sftp.0.port.to_string()), ("12587", smtp.server.port.to_string()), (&stand_in, key.trim().into())];
+    let wharf = serve("sftp-csv", &changes, &environment);
     sftp.put("prices", "prices.csv", file("sftp-csv/prices.csv").as_bytes());
     assert_eq!(wharf.destination.wait("/prices/085", 1)[0].text(), r#"{"sku":"085","name":"Rope; 10 m","price":1.10}"#);
     wharf.destination.wait("/prices/310", 1);

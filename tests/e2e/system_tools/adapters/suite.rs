@@ -238,6 +238,7 @@ fn wrong_settings_are_named_and_lose_nothing(route: Route) {
         }
         wharf.test_connection(yaml, port).unwrap();
     }
+    assert!(!wharf.log().contains("working again"), "trying again is not working again");
     wharf.save(yaml).expect(200);
     assert_eq!(route.numbers(&wharf, 1), [0]);
     let shown = wharf.get("/applications/Shop").text() + &wharf.log();
