@@ -286,3 +286,43 @@ fn wrong_settings_are_refused_when_saved() {
         ],
     );
 }
+
+#[test]
+fn an_object_that_is_replaced_just_before_its_removal_is_taken_too() {
+    let store = Destination::up();
+    // The object's version, which is also its ETag and its content. The first removal comes too late.
+    let version = std::sync::Mutex::new(Some(1));
+    store.answer(move |request| {
+        let mut version = version.lock().unwrap();
+        let text = version.map(|version: u8| version.to_string());
+        let headers = [("etag", text.clone().unwrap_or_default()), ("last-modified", "Thu, 31 Jan 2030 09:30:00 GMT".into())];
+        let (status, body) = match (request.method.as_str(), text) {
+            ("GET", text) if request.path.contains("list-type") => {
+                let entry = |tag| {
+                    format!("<Contents><Key>in/a</Key><Size>1</Size><LastModified>2030-01-31T09:30:00Z</LastModified><ETag>{tag}</ETag></Contents>")
+                };
+                (200, format!("<ListBucketResult>{}</ListBucketResult>", text.map(entry).unwrap_or_default()))
+            }
+            ("DELETE", _) => {
+                let is_refused = request.header("if-match") == "1";
+                *version = is_refused.then_some(2);
+                (if is_refused { 412 } else { 204 }, String::new())
+            }
+            (_, text) => text.map_or((404, String::new()), |text| (200, text)),
+        };
+        (status, (headers, body))
+    });
+    let wharf = Wharf::serve(&format!(
+        "
+        authentications: {{ Key: {{ type: access_key, id: a, key: b }} }}
+        ports:
+          In:
+            type: receive
+            adapter: {{ use: s3, endpoint: '{}', bucket: b, authentication: Key, folder: in, settle: 0s, poll: 100ms }}
+            adapter_message_type: Failed
+          Out: {{ type: send, subscription: 'true', ordered: true, adapter: {{ use: http, url: $DEST/out }} }}",
+        store.url
+    ));
+    wharf.destination.wait("/out", 2);
+    assert_eq!(wharf.destination.texts("/out"), ["1", "2"]);
+}

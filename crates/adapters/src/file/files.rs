@@ -66,6 +66,11 @@ pub(crate) trait Files: Clone + Send + Sync + 'static {
 
     fn remove(&self, path: &Path) -> impl Done<()>;
 
+    /// Leaves a file that no longer has this stamp. Where the place allows, none can come between the look and the removal.
+    fn remove_unchanged(&self, path: &Path, stamp: Stamp) -> impl Done<()> {
+        async move { if self.stamp(path).await? == stamp { self.remove(path).await } else { Ok(()) } }
+    }
+
     /// Fails unless it is empty.
     fn remove_folder(&self, folder: &Path) -> impl Done<()>;
 

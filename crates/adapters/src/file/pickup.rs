@@ -309,14 +309,7 @@ impl<F: Files> Round<'_, F> {
                 Err(refused) => refusal = refusal.or(Some(refused)),
             }
         }
-        let disposals = stored.iter().map(|file| async {
-            // One that has been replaced is another message.
-            if claims == folder && files.stamp(&file.path).await? != file.stamp {
-                return Ok(());
-            }
-            self.dispose(&file.path, file.bytes.clone(), Uuid::new_v5(&Uuid::NAMESPACE_URL, file.claim.as_bytes()))
-                .await
-        });
+        let disposals = stored.iter().map(|file| self.dispose(file, claims == folder));
         let (disposed, mut gone) = (join_all(disposals).await, vec![]);
         for (Taken { path, claim, .. }, disposed) in stored.into_iter().zip(disposed) {
             match disposed {
@@ -358,10 +351,17 @@ impl<F: Files> Round<'_, F> {
         (Taken { path: claims.join(name), stamp, bytes, claim }, incoming)
     }
 
-    /// Removes or archives a claimed file. An archived file never replaces another.
-    async fn dispose(&self, path: &Path, bytes: Bytes, key: Uuid) -> io::Result<()> {
-        let files = &self.port.files;
-        let Some(archive) = &self.port.archive else { return files.remove(path).await };
+    /// Removes or archives a file. An archived file never replaces another, and one that has been replaced in its place
+    /// is another message.
+    async fn dispose(&self, file: &Taken, in_place: bool) -> io::Result<()> {
+        let (files, path) = (&self.port.files, &file.path);
+        let remove =
+            async { if in_place { files.remove_unchanged(path, file.stamp).await } else { files.remove(path).await } };
+        let Some(archive) = &self.port.archive else { return remove.await };
+        if in_place && files.stamp(path).await? != file.stamp {
+            return Ok(());
+        }
+        let (bytes, key) = (file.bytes.clone(), Uuid::new_v5(&Uuid::NAMESPACE_URL, file.claim.as_bytes()));
         let to = archive.join(path.file_name().unwrap_or_default());
         let moved = match files.rename(path, &to, Existing::Keep).await {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
@@ -383,7 +383,7 @@ impl<F: Files> Round<'_, F> {
             name_is_unique: false,
         };
         copy.place(true).await.map_err(|error| io::Error::other(error.cause))?;
-        files.remove(path).await
+        remove.await
     }
 
     fn note(&mut self, file: impl AsRef<Path>, trouble: impl std::fmt::Display) {

@@ -12,7 +12,7 @@ use object_store::{Certificate, ClientOptions, RetryConfig};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::store::Objects;
+use self::store::{Clients, Objects};
 use crate::file::{self, FileReceive, FileSend};
 use crate::parts::kind;
 use crate::remote::CONNECT_TIMEOUT;
@@ -93,7 +93,7 @@ fn s3(config: S3Config, access: AccessConfig, setup: &Setup) -> Option<Objects> 
             .with_disable_bulk_delete(true)
             .with_client_options(access.options()?)
             .with_retry(retry());
-        Ok(Box::new(access.endpoint.iter().fold(builder, AmazonS3Builder::with_endpoint).build()?))
+        Clients::new(access.endpoint.iter().fold(builder, AmazonS3Builder::with_endpoint).build()?, &access.options()?)
     }))
 }
 
@@ -106,7 +106,8 @@ fn azure(config: AzureConfig, access: AccessConfig, setup: &Setup) -> Option<Obj
             .with_access_key(access.key.expose())
             .with_client_options(access.options()?)
             .with_retry(retry());
-        Ok(Box::new(access.endpoint.iter().cloned().fold(builder, MicrosoftAzureBuilder::with_endpoint).build()?))
+        let store = access.endpoint.iter().cloned().fold(builder, MicrosoftAzureBuilder::with_endpoint).build()?;
+        Clients::new(store, &access.options()?)
     }))
 }
 

@@ -11,13 +11,16 @@ use std::time::{Duration, UNIX_EPOCH};
 use arcstr::ArcStr;
 use bytes::Bytes;
 use futures_util::TryStreamExt;
-use object_store::client::{HttpError, HttpErrorKind};
+use hyper::{Method, Request, StatusCode, header};
+use object_store::client::{HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequestBody, ReqwestConnector};
 use object_store::limit::LimitStore;
 use object_store::path::Path as Name;
+use object_store::signer::Signer;
 use object_store::{
-    Attribute, Attributes, Error, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutOptions,
+    Attribute, Attributes, ClientOptions, Error, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode,
+    PutOptions,
 };
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, Semaphore};
 use uuid::Uuid;
 
 use crate::file::{Done, EntryKind, Existing, Files, Stamp, remote_path};
@@ -28,7 +31,18 @@ const KEY: Attribute = Attribute::Metadata(std::borrow::Cow::Borrowed("wharfkey"
 /// Each needs a connection, and a small server cannot take a whole batch's handshakes at once.
 const REQUESTS: usize = 16;
 
-type Build = dyn Fn() -> object_store::Result<Box<dyn ObjectStore>> + Send + Sync;
+/// Enough for a clock that is somewhat wrong.
+const SIGNATURE_LIFE: Duration = Duration::from_secs(900);
+
+type Build = dyn Fn() -> object_store::Result<Clients> + Send + Sync;
+
+pub(super) struct Clients {
+    store: LimitStore<Box<dyn ObjectStore>>,
+    /// These make the one request that the library lacks: a removal with a condition.
+    signer: Box<dyn Signer>,
+    http: HttpClient,
+    removals: Semaphore,
+}
 
 #[derive(Clone)]
 pub(super) struct Objects {
@@ -40,28 +54,39 @@ struct Site {
     shown: String,
     build: Box<Build>,
     /// Building it reads the system's root certificates.
-    store: OnceCell<LimitStore<Box<dyn ObjectStore>>>,
+    clients: OnceCell<Clients>,
+}
+
+impl Clients {
+    pub fn new(store: impl ObjectStore + Signer + Clone, options: &ClientOptions) -> object_store::Result<Clients> {
+        let (http, removals) = (ReqwestConnector::default().connect(options)?, Semaphore::new(REQUESTS));
+        Ok(Clients {
+            store: LimitStore::new(Box::new(store.clone()), REQUESTS),
+            signer: Box::new(store),
+            http,
+            removals,
+        })
+    }
 }
 
 impl Objects {
-    pub fn new(
-        shown: String,
-        build: impl Fn() -> object_store::Result<Box<dyn ObjectStore>> + Send + Sync + 'static,
-    ) -> Objects {
-        Objects { site: Arc::new(Site { shown, build: Box::new(build), store: OnceCell::new() }), content_type: None }
+    pub fn new(shown: String, build: impl Fn() -> object_store::Result<Clients> + Send + Sync + 'static) -> Objects {
+        Objects { site: Arc::new(Site { shown, build: Box::new(build), clients: OnceCell::new() }), content_type: None }
     }
 
-    async fn open(&self, path: &Path) -> io::Result<(&dyn ObjectStore, Name)> {
+    async fn clients(&self) -> io::Result<&Clients> {
         let build = || async {
             let site = self.site.clone();
-            let built = tokio::task::spawn_blocking(move || (site.build)()).await?;
-            let built = built.map(|store| LimitStore::new(store, REQUESTS));
-            built.map_err(|error| {
+            tokio::task::spawn_blocking(move || (site.build)()).await?.map_err(|error| {
                 io::Error::new(ErrorKind::NotConnected, format!("the key or `ca` cannot be used: {error}"))
             })
         };
+        self.site.clients.get_or_try_init(build).await
+    }
+
+    async fn open(&self, path: &Path) -> io::Result<(&dyn ObjectStore, Name)> {
         let name = Name::parse(remote_path(path)).map_err(|error| io::Error::new(ErrorKind::InvalidFilename, error))?;
-        Ok((self.site.store.get_or_try_init(build).await?, name))
+        Ok((&self.clients().await?.store, name))
     }
 
     async fn put(&self, path: &Path, bytes: Bytes, key: Uuid, mode: PutMode) -> io::Result<()> {
@@ -145,6 +170,25 @@ impl Files for Objects {
     async fn remove(&self, path: &Path) -> io::Result<()> {
         let (store, name) = self.open(path).await?;
         store.delete(&name).await.map_err(convert)
+    }
+
+    async fn remove_unchanged(&self, path: &Path, seen: Stamp) -> io::Result<()> {
+        let ((store, name), clients) = (self.open(path).await?, self.clients().await?);
+        let object = store.head(&name).await.map_err(convert)?;
+        if stamp(&object) != seen {
+            return Ok(());
+        }
+        let tag = object.e_tag.ok_or_else(|| io::Error::other("the store gives its objects no ETag"))?;
+        let url = clients.signer.signed_url(Method::DELETE, &name, SIGNATURE_LIFE).await.map_err(convert)?;
+        let request = Request::delete(url.as_str()).header(header::IF_MATCH, tag).body(HttpRequestBody::empty());
+        let _turn = clients.removals.acquire().await;
+        // The error is left out, since it may quote the signed address.
+        let lost = |_| io::Error::new(ErrorKind::ConnectionAborted, "the store gave no answer to a removal");
+        match clients.http.execute(request.map_err(io::Error::other)?).await.map_err(lost)?.status() {
+            StatusCode::PRECONDITION_FAILED | StatusCode::NOT_FOUND => Ok(()),
+            status if status.is_success() => Ok(()),
+            status => Err(io::Error::other(format!("the store answered {status}"))),
+        }
     }
 
     fn remove_folder(&self, _: &Path) -> impl Done<()> {
