@@ -142,7 +142,7 @@ impl Transaction<'_> {
             "INSERT INTO pending (id, port_id, status, flow_id, parent_id, message_type, error, terms, owner, due_at,
                    ordering_key, position, message_id, size, refused, interrupted, progress, cause)
                    VALUES {(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)}";
-        self.execute_rows(sql, Args::default, &pending, |args, row| {
+        self.insert_rows(sql, &pending, |args, row| {
             let args =
                 with_run(args, &row.run).with(row.owned.then_some(lease)).with(row.due_at).with(row.ordering_key);
             args.with(positions.get(&row.run.id).copied().unwrap_or(row.position))
@@ -160,7 +160,7 @@ impl Transaction<'_> {
         let sql =
             "INSERT INTO messages (id, first_run, last_run, envelope, content_type, body) VALUES {(?, ?, ?, ?, ?, ?)}";
         let messages = all(changes, |change| &change.messages);
-        self.execute_rows(sql, Args::default, &messages, |args, row| {
+        self.insert_rows(sql, &messages, |args, row| {
             let (args, bytes) =
                 (args.with(row.id).with(row.runs.0).with(row.runs.1).with(&row.envelope), row.body.bytes());
             args.with(row.body.content_type().map(|text| text.as_str())).with(bytes.slice(..bytes.len().min(PART)))
@@ -173,11 +173,11 @@ impl Transaction<'_> {
         let sql = "INSERT INTO finished (id, port_id, status, flow_id, parent_id, message_type, error, terms, steps)
                    VALUES {(?, ?, ?, ?, ?, ?, ?, ?, ?)}";
         let finished = all(changes, |change| &change.finished);
-        self.execute_rows(sql, Args::default, &finished, |args, row| with_run(args, &row.run).with(&row.steps)).await?;
+        self.insert_rows(sql, &finished, |args, row| with_run(args, &row.run).with(&row.steps)).await?;
         let sql = "INSERT INTO step_bodies (run_id, step, envelope, content_type, body) VALUES {(?, ?, ?, ?, ?)}
                    ON CONFLICT (run_id, step) DO UPDATE
                    SET envelope = excluded.envelope, content_type = excluded.content_type, body = excluded.body";
-        self.execute_rows(sql, Args::default, &all(changes, |change| &change.step_bodies), |args, row| {
+        self.insert_rows(sql, &all(changes, |change| &change.step_bodies), |args, row| {
             args.with(row.run).with(row.step as i64).with(row.envelope.as_ref()).with_body(&row.body)
         })
         .await?;
@@ -221,7 +221,7 @@ impl Transaction<'_> {
         let bind = |args: Args, ((port, status), delta): &((PortId, Status), i64)| {
             args.with(*port).with(*status).with(node).with(*delta)
         };
-        self.execute_rows(sql, Args::default, &deltas, bind).await?;
+        self.insert_rows(sql, &deltas, bind).await?;
         match self.is_shared().then(|| changes.iter().map(|change| change.tracked_bytes()).sum()) {
             Some(bytes @ 1..) => self.add_tracked_bytes(node, bytes).await,
             _ => Ok(()),

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use model::Id;
 use uuid::Uuid;
 
-use crate::sql::{Pool, Transaction, args, damaged};
+use crate::sql::{Pool, Row, Transaction, args, damaged};
 use crate::{Error, Node, PortId, Result, Writer};
 
 impl Writer {
@@ -83,12 +83,18 @@ impl Writer {
     /// A transaction that can commit only under a lease that still stands, and on the current revisions. Also returns
     /// the id up to which a run finishes inside a block of the search index.
     pub(crate) async fn begin_fenced(&mut self) -> Result<(Transaction<'_>, Id)> {
-        let mut transaction = self.connection.begin().await?;
-        transaction.lease = self.node.lease;
+        let lease = self.node.lease;
+        let pass = || {
+            format!(
+                "UPDATE fences SET commits = commits + 1 WHERE lease = {lease} RETURNING commits, edition, last_in_blocks"
+            )
+        };
+        let (mut transaction, mut fence) = self.connection.begin_shared(pass).await?;
+        transaction.lease = lease;
         if !transaction.is_shared() {
             return Ok((transaction, self.last_in_blocks));
         }
-        match transaction.pass_fence(self.edition).await {
+        match transaction.check_fence(fence.pop(), self.edition) {
             Ok(last_in_blocks) => Ok((transaction, last_in_blocks)),
             Err(error) => transaction.end(Err(error)).await,
         }
@@ -106,10 +112,8 @@ impl Writer {
 }
 
 impl Transaction<'_> {
-    async fn pass_fence(&mut self, edition: i64) -> Result<Id> {
-        let lease = self.lease;
-        let sql = "UPDATE fences SET commits = commits + 1 WHERE lease = ? RETURNING commits, edition, last_in_blocks";
-        let fence = self.fetch(sql, args![lease]).await?.pop().ok_or(Error::LeaseLost)?;
+    fn check_fence(&mut self, fence: Option<Row>, edition: i64) -> Result<Id> {
+        let (lease, fence) = (self.lease, fence.ok_or(Error::LeaseLost)?);
         let open = self.postgres().ok_or(Error::LeaseLost)?;
         if open.lease_is_spoiled() {
             return Err(Error::LeaseLost);

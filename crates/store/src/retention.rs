@@ -96,9 +96,9 @@ impl Transaction<'_> {
     }
 
     pub(crate) async fn add_tracked_bytes(&mut self, node: i64, bytes: i64) -> Result<()> {
-        let sql = "INSERT INTO tracked_bytes (node, bytes) VALUES (?, ?)
+        let sql = "INSERT INTO tracked_bytes (node, bytes) VALUES {(?, ?)}
                    ON CONFLICT (node) DO UPDATE SET bytes = tracked_bytes.bytes + excluded.bytes";
-        self.execute(sql, args![node, bytes]).await.map(drop)
+        self.insert_rows(sql, &[bytes], |args, bytes| args.with(node).with(*bytes)).await
     }
 }
 

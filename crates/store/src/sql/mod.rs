@@ -33,6 +33,7 @@ pub(crate) enum Connection {
 /// Dropping it rolls it back.
 pub(crate) struct Transaction<'a> {
     inner: Inner<'a>,
+    inserts: postgres::Inserts,
     pub lease: i64,
 }
 
@@ -54,7 +55,7 @@ impl Pool {
     /// For reads that must all see the same moment.
     pub async fn snapshot(&self) -> Result<Transaction<'static>> {
         match self {
-            Pool::Sqlite(pool) => Ok(Transaction { inner: Inner::Sqlite(pool.begin().await?), lease: 0 }),
+            Pool::Sqlite(pool) => Ok(Inner::Sqlite(pool.begin().await?).into()),
             Pool::Postgres(server) => server.begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await,
         }
     }
@@ -64,9 +65,22 @@ impl Connection {
     pub async fn begin(&mut self) -> Result<Transaction<'_>> {
         let inner = match self {
             Connection::Sqlite(connection) => Inner::Sqlite(connection.begin_with("BEGIN IMMEDIATE").await?),
-            Connection::Postgres(line) => Inner::Postgres(line.begin().await?),
+            Connection::Postgres(line) => Inner::Postgres(line.begin("BEGIN").await?.0),
         };
-        Ok(Transaction { inner, lease: 0 })
+        Ok(inner.into())
+    }
+
+    /// On PostgreSQL, runs `first` in the same round trip and returns its rows.
+    pub async fn begin_shared(&mut self, first: impl FnOnce() -> String) -> Result<(Transaction<'_>, Vec<Row>)> {
+        let Connection::Postgres(line) = self else { return Ok((self.begin().await?, vec![])) };
+        let (open, rows) = line.begin(&format!("BEGIN; {}", first())).await?;
+        Ok((Inner::Postgres(open).into(), rows))
+    }
+}
+
+impl<'a> From<Inner<'a>> for Transaction<'a> {
+    fn from(inner: Inner<'a>) -> Transaction<'a> {
+        Transaction { inner, inserts: Default::default(), lease: 0 }
     }
 }
 
@@ -78,6 +92,7 @@ impl<'a> Transaction<'a> {
 
     /// Returns the number of rows changed.
     pub async fn execute(&mut self, sql: &str, args: Args) -> Result<u64> {
+        self.flush().await?;
         match &mut self.inner {
             Inner::Sqlite(open) => sqlite::execute(open, sql.into(), args).await,
             Inner::Postgres(open) => open.execute(postgres::statement(sql, args, Args::default(), 0)).await,
@@ -85,6 +100,7 @@ impl<'a> Transaction<'a> {
     }
 
     pub async fn fetch(&mut self, sql: &str, args: Args) -> Result<Vec<Row>> {
+        self.flush().await?;
         match &mut self.inner {
             Inner::Sqlite(open) => sqlite::fetch(&mut **open, sql.into(), args).await,
             Inner::Postgres(open) => open.fetch(postgres::statement(sql, args, Args::default(), 0)).await,
@@ -102,6 +118,7 @@ impl<'a> Transaction<'a> {
     ) -> Result<u64> {
         let mut changed = 0;
         for chunk in rows.chunks(self.most_rows()) {
+            self.flush().await?;
             changed += match &mut self.inner {
                 Inner::Sqlite(open) => {
                     let args = chunk.iter().fold(first(), &bind);
@@ -126,6 +143,7 @@ impl<'a> Transaction<'a> {
     ) -> Result<Vec<Row>> {
         let mut found = vec![];
         for chunk in rows.chunks(self.most_rows()) {
+            self.flush().await?;
             found.extend(match &mut self.inner {
                 Inner::Sqlite(open) => {
                     let args = chunk.iter().fold(first(), &bind);
@@ -140,7 +158,18 @@ impl<'a> Transaction<'a> {
         Ok(found)
     }
 
-    pub async fn commit(self) -> Result<()> {
+    /// Like [`Transaction::execute_rows`]. Inserts that follow each other share a round trip, so each must be into
+    /// another table, and its error may come from a later call.
+    pub async fn insert_rows<T>(&mut self, template: &str, rows: &[T], bind: impl Fn(Args, &T) -> Args) -> Result<()> {
+        if !self.is_shared() || rows.is_empty() {
+            return self.execute_rows(template, Args::default, rows, bind).await.map(drop);
+        }
+        self.inserts.add(template, rows.iter().fold(Args::default(), bind), rows.len());
+        Ok(())
+    }
+
+    pub async fn commit(mut self) -> Result<()> {
+        self.flush().await?;
         match self.inner {
             Inner::Sqlite(open) => Ok(open.commit().await?),
             Inner::Postgres(open) => open.commit().await,
@@ -149,14 +178,21 @@ impl<'a> Transaction<'a> {
 
     /// Commits if the work went well. Otherwise it rolls back, which is cheaper than being dropped.
     pub async fn end<T>(self, work: Result<T>) -> Result<T> {
-        match (work, self.inner) {
-            (Ok(done), inner) => Transaction { inner, lease: self.lease }.commit().await.map(|()| done),
-            (Err(error), Inner::Postgres(open)) => {
-                open.roll_back().await;
-                Err(error)
-            }
-            (Err(error), Inner::Sqlite(_)) => Err(error),
+        if work.is_ok() {
+            self.commit().await?;
+        } else if let Inner::Postgres(open) = self.inner {
+            open.roll_back().await;
         }
+        work
+    }
+
+    async fn flush(&mut self) -> Result<()> {
+        if let Inner::Postgres(open) = &mut self.inner
+            && let Some(inserts) = self.inserts.take()
+        {
+            open.execute(inserts).await?;
+        }
+        Ok(())
     }
 
     pub fn postgres(&mut self) -> Option<&mut postgres::Transaction<'a>> {

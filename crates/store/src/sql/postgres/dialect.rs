@@ -8,14 +8,37 @@ use sqlx::postgres::PgArguments;
 
 use crate::sql::{Args, Value};
 
+#[derive(Default)]
 pub(crate) struct Statement {
     pub(super) sql: String,
     pub(super) args: PgArguments,
 }
 
+/// Inserts that have been put off, to go to the server as one statement.
+#[derive(Default)]
+pub(crate) struct Inserts(Statement);
+
 /// `repeated` has the values of `rows` rows, one row after another.
 pub(crate) fn statement(template: &str, first: Args, repeated: Args, rows: usize) -> Statement {
-    let mut args = PgArguments::default();
+    let mut statement = Statement::default();
+    append(&mut statement, template, first, repeated, rows);
+    statement
+}
+
+impl Inserts {
+    pub fn add(&mut self, template: &str, values: Args, rows: usize) {
+        let (lead, name) = (if self.0.sql.is_empty() { "WITH" } else { "," }, self.0.args.len());
+        append(&mut self.0, &format!("{lead} insert{name} AS ({template})"), Args::default(), values, rows);
+    }
+
+    pub fn take(&mut self) -> Option<Statement> {
+        let Statement { sql, args } = std::mem::take(&mut self.0);
+        (!sql.is_empty()).then(|| Statement { sql: sql + " SELECT", args })
+    }
+}
+
+fn append(Statement { sql, args }: &mut Statement, template: &str, first: Args, repeated: Args, rows: usize) {
+    *sql += &translate(template, args.len() + 1);
     let check = |added: Result<(), _>| added.expect("integers, text and bytes always encode");
     for value in &first.0 {
         check(match value {
@@ -33,10 +56,9 @@ pub(crate) fn statement(template: &str, first: Args, repeated: Args, rows: usize
             Value::Bytes(_) => args.add(column.map(bytes).collect::<Vec<_>>()),
         });
     }
-    Statement { sql: translate(template), args }
 }
 
-fn translate(template: &str) -> String {
+fn translate(template: &str, first_mark: usize) -> String {
     let sql = template.replace("/*pg", "").replace("*/", "");
     let sql = match sql.split(['{', '}']).collect::<Vec<_>>()[..] {
         [before, _, after] if before.ends_with("IN (") => format!("{}= ANY(?{after}", before.trim_end_matches("IN (")),
@@ -52,7 +74,7 @@ fn translate(template: &str) -> String {
     };
     let mut pieces = sql.split('?');
     let mut numbered = pieces.next().unwrap_or_default().to_owned();
-    for (number, piece) in (1..).zip(pieces) {
+    for (number, piece) in (first_mark..).zip(pieces) {
         let _infallible = write!(numbered, "${number}{piece}");
     }
     numbered

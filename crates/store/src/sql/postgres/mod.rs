@@ -3,7 +3,7 @@
 mod dialect;
 mod transaction;
 
-pub(crate) use dialect::statement;
+pub(crate) use dialect::{Inserts, statement};
 pub(crate) use transaction::{Line, Transaction};
 
 use std::sync::Arc;
@@ -113,7 +113,7 @@ impl Server {
     /// A transaction beside the writer's.
     pub async fn begin(self: &Arc<Self>, sql: &'static str) -> Result<super::Transaction<'static>> {
         let open = self.guard(self.pool(Lane::Slow).begin_with(sql)).await?;
-        Ok(super::Transaction { inner: Inner::Postgres(Transaction::Pooled(open, self.clone())), lease: 0 })
+        Ok(Inner::Postgres(Transaction::Pooled(open, self.clone())).into())
     }
 
     /// Gives up every connection. One whose packets vanish would otherwise keep its statement waiting for ever.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use sqlx::{AssertSqlSafe, PgConnection, PgTransaction};
+use futures_util::future::OptionFuture;
+use sqlx::{AssertSqlSafe, Executor, PgConnection, PgTransaction};
 
 use super::dialect::Statement;
 use super::{SETTINGS, Server, run};
@@ -40,16 +41,19 @@ impl Line {
         Line { server, idle: None }
     }
 
-    pub async fn begin(&mut self) -> Result<Transaction<'_>> {
+    /// `sql` starts with `BEGIN`, and may go on with a statement whose rows are returned.
+    pub async fn begin(&mut self, sql: &str) -> Result<(Transaction<'_>, Vec<Row>)> {
+        let server = self.server.clone();
+        let open = async |mut connection: PgConnection| {
+            let rows = server.guard(connection.fetch_all(AssertSqlSafe(sql))).await?;
+            Ok::<_, Error>((connection, rows.into_iter().map(Row::Postgres).collect()))
+        };
         // The server may have restarted while the connection was idle, which is no reason to fail.
-        if let Some(mut connection) = self.idle.take()
-            && self.server.guard(run(&mut connection, "BEGIN")).await.is_ok()
-        {
-            return Ok(Transaction::Writing { connection, line: self, mark: None });
-        }
-        let mut connection = self.reconnect().await?;
-        self.server.guard(run(&mut connection, "BEGIN")).await?;
-        Ok(Transaction::Writing { connection, line: self, mark: None })
+        let (connection, rows) = match OptionFuture::from(self.idle.take().map(&open)).await {
+            Some(Ok(opened)) => opened,
+            _ => open(self.reconnect().await?).await?,
+        };
+        Ok((Transaction::Writing { connection, line: self, mark: None }, rows))
     }
 
     async fn reconnect(&self) -> Result<PgConnection> {
