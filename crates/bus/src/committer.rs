@@ -203,7 +203,8 @@ impl Worker {
         let mut group = self.next_group();
         let slots: Vec<_> = group.iter_mut().map(|submission| self.plan(submission, now)).collect();
         let (hungry, wake_at) = self.ask_queues(now);
-        if group.is_empty() && hungry.is_empty() {
+        // A node that is not ready is sent nothing, so it must find out by itself that the database is back.
+        if group.is_empty() && hungry.is_empty() && !self.failing.load(Ordering::Relaxed) {
             return wake_at;
         }
         let changes: Vec<&Change> = group.iter().map(|submission| &submission.change).collect();

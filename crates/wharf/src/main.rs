@@ -135,7 +135,7 @@ fn main() -> ExitCode {
 }
 
 fn on_runtime(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
-    let filter = std::env::var("WHARF_LOG").unwrap_or_else(|_| "info".into());
+    let filter = std::env::var("WHARF_LOG").unwrap_or_else(|_| "info,sqlx=warn".into());
     let colour = std::io::IsTerminal::is_terminal(&std::io::stderr());
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr);
     match std::env::var("WHARF_LOG_FORMAT").as_deref() {

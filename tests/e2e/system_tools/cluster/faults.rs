@@ -52,7 +52,8 @@ fn a_dead_nodes_runs_and_ports_go_on_within_15_seconds() {
 fn while_the_database_is_away_nothing_is_acknowledged_and_nothing_is_sent_twice() {
     let cluster = Cluster::serve(2, &to_out(""));
     cluster.destination().answer(|_| (200, pause(1500)));
-    cluster.nodes.iter().enumerate().for_each(|(id, node)| _ = node.order(id));
+    // The other node has nothing to commit when the database is back.
+    (0..2).for_each(|id| _ = cluster.nodes[0].order(id));
     cluster.destination().wait("/out", 2);
     cluster.postgres.run("kill");
     for node in &cluster.nodes {

@@ -15,9 +15,11 @@ fn a_save_on_one_node_governs_the_next_message_on_any_and_strands_nothing() {
     b.command("/applications/Shop/ports/Out/stop").expect(200);
     a.order(2);
     b.save(&to_out("").replace("Out:", "Other:")).refused(422, "1 waiting or held");
-    a.api("POST", "/applications/Shop/artifacts/ports/Out/rename", &json!({"to": "Renamed"})).expect(200);
-    b.command("/applications/Shop/ports/Renamed/start").expect(200);
+    a.command("/applications/Shop/ports/Out/start").expect(200);
     assert_eq!(a.settle(), "completed 4");
+    a.api("POST", "/applications/Shop/artifacts/ports/Out/rename", &json!({"to": "Renamed"})).expect(200);
+    b.order(3);
+    assert_eq!((b.settle().as_str(), b.runs("port=Renamed").len()), ("completed 6", 3));
 
     a.api("DELETE", "/applications/Shop", &Value::Null).expect(200);
     eventually("the other node to drop it", || (b.post("{}").status == 404).then_some(()));
