@@ -154,6 +154,12 @@ impl Load {
         eventually("the inbox to empty", || std::fs::read_dir(&inbox).unwrap().next().is_none().then_some(()));
         cluster.nodes[0].command("/applications/Shop/ports/Clock/stop").expect(200);
         pause(1500);
+        // A long run leaves a backlog, so this waits for as long as that shrinks.
+        let left = || cluster.database.query("SELECT count(*) FROM pending").parse::<u64>().unwrap();
+        while let before @ 1.. = left() {
+            eventually(&format!("{before} runs to go on"), || (left() < before).then_some(()));
+            pause(200);
+        }
         cluster.nodes[0].settle();
     }
 

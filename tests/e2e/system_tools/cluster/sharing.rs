@@ -21,7 +21,7 @@ fn a_save_on_one_node_governs_the_next_message_on_any_and_strands_nothing() {
     b.order(3);
     assert_eq!((b.settle().as_str(), b.runs("port=Renamed").len()), ("completed 6", 3));
 
-    a.api("DELETE", "/applications/Shop", &Value::Null).expect(200);
+    a.api("DELETE", "/applications/Shop", &Value::Null).expect(204);
     eventually("the other node to drop it", || (b.post("{}").status == 404).then_some(()));
 }
 
