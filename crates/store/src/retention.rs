@@ -37,9 +37,10 @@ impl Store {
 
     /// The id of the last run in the oldest chunk of those that may be forgotten and are older than `before`.
     pub async fn oldest_chunk(&self, before: Id) -> Result<Option<Id>> {
-        let sql = "SELECT max(id) FROM (SELECT id FROM finished WHERE id < ? UNION ALL
-                   SELECT id FROM pending WHERE status <> 0 AND refused = 1 AND id < ? ORDER BY id LIMIT ?) AS oldest";
-        Ok(self.readers.fetch(sql, args![before, before, CHUNK]).await?[0].get::<Option<i64>>(0)?.map(Id))
+        // Without the inner limit, PostgreSQL sorts the whole table.
+        let sql = "SELECT max(id) FROM (SELECT id FROM (SELECT id FROM finished WHERE id < ? ORDER BY id LIMIT ?) AS ended
+                   UNION ALL SELECT id FROM pending WHERE status <> 0 AND refused = 1 AND id < ? ORDER BY id LIMIT ?) AS oldest";
+        Ok(self.readers.fetch(sql, args![before, CHUNK, before, CHUNK]).await?[0].get::<Option<i64>>(0)?.map(Id))
     }
 
     /// Held runs up to `last` whose senders were refused.
