@@ -8,6 +8,7 @@ mod rows;
 mod send;
 mod statement;
 mod value;
+mod watermark;
 
 use std::path::PathBuf;
 

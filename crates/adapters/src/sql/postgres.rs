@@ -163,3 +163,18 @@ fn array(element: &PgTypeInfo, rest: &mut &[u8]) -> Result<String, BoxDynError> 
 fn take<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N], BoxDynError> {
     Ok(rest.split_off(..N).ok_or("it is cut short")?.try_into()?)
 }
+
+pub(super) async fn is_standby(connection: &mut sqlx::PgConnection) -> sqlx::Result<bool> {
+    sqlx::query_scalar("SELECT pg_is_in_recovery()").fetch_one(connection).await
+}
+
+/// Users' other transactions in this database, each with its process unless it is prepared. Any role may read this.
+pub(super) async fn open_transactions(
+    connection: &mut sqlx::PgConnection,
+    only_writers: bool,
+) -> sqlx::Result<Vec<(String, Option<i32>)>> {
+    let sql = "SELECT DISTINCT virtualtransaction, pid FROM pg_locks LEFT JOIN pg_stat_activity USING (pid)
+               WHERE (mode = 'RowExclusiveLock' OR locktype = 'virtualxid' AND NOT $1)
+               AND (pid IS NULL OR pid <> pg_backend_pid() AND usesysid IS NOT NULL AND datname = current_database())";
+    sqlx::query_as(sql).bind(only_writers).fetch_all(connection).await
+}

@@ -3,25 +3,21 @@
 //! A watermark commits with its row's message. `after` runs once the messages are stored, and until it has succeeded
 //! the query is not run again.
 
-use std::cmp::Ordering;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use expr::Place;
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
-use futures_util::TryStreamExt;
-use model::Setup;
 use model::adapter::{BoxFuture, Intake, Kind, Payload, Receiver};
-use model::document::{Period, Text};
+use model::document::Period;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sqlx::Either;
 
 use super::connection::Connection;
 use super::rows::{Row, Table};
 use super::statement::Statement;
 use super::value::{Type, Value};
+use super::watermark::{Group, Source, Watermark, WatermarkConfig};
 use super::{Database, DatabaseConfig};
 use crate::file::Disk;
 use crate::remote::{Arrived, ServerConfig, hand_over, is_closed, unless_closed};
@@ -46,19 +42,6 @@ struct SqlReceive {
     body_column: Option<String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(rename = "Watermark")]
-struct WatermarkConfig {
-    /// The column that grows, and that the query is ordered by.
-    column: String,
-    /// The column's type.
-    #[serde(default = "default_type", rename = "type")]
-    kind: Type,
-    /// The watermark before the first row. Changing it, or `column`, starts the port from there again.
-    start: Text,
-}
-
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Unit {
@@ -74,26 +57,11 @@ const BATCH_ROWS: usize = 500;
 const BATCH_BYTES: usize = 8 << 20;
 
 struct Poller {
-    database: Database,
-    query: Statement,
+    source: Source,
     poll: Period,
-    watermark: Option<Watermark>,
     after: Option<Statement>,
     unit: Unit,
     body_column: Option<String>,
-}
-
-struct Watermark {
-    column: String,
-    start: Value,
-}
-
-/// The stored form of a watermark.
-#[derive(Serialize, Deserialize)]
-struct Checkpoint {
-    column: String,
-    start: String,
-    reached: String,
 }
 
 /// What a started port knows between two polls.
@@ -102,6 +70,8 @@ struct Reader<'a> {
     intake: &'a dyn Intake,
     /// That of the last row that is stored.
     watermark: Option<Value>,
+    /// A higher one, up to which no row is still to come.
+    settled: Option<Value>,
     /// The values for `after` of each row that is stored and not yet dealt with.
     owed: Vec<Vec<Value>>,
     /// The fingerprints of the last poll's rows, which `after` should have taken away.
@@ -142,60 +112,26 @@ pub(crate) fn receiver(disk: Disk) -> Kind<dyn Receiver> {
         }
         let types = vec![watermark.as_ref().map_or(Type::Text, |watermark| watermark.start.kind); query.names.len()];
         let (poll, unit, body_column) = (config.poll, config.message_per, config.body_column);
-        Some(Arc::new(Poller {
-            database: database?,
-            query: query.typed(types),
-            poll,
-            watermark,
-            after,
-            unit,
-            body_column,
-        }) as _)
+        let source = Source { database: database?, query: query.typed(types), watermark };
+        Some(Arc::new(Poller { source, poll, after, unit, body_column }) as _)
     })
-}
-
-impl Watermark {
-    fn new(config: WatermarkConfig, setup: &Setup) -> Option<Watermark> {
-        let start = setup
-            .at("start")
-            .check(Value::parse(config.kind, &setup.at("start").fixed(&config.start, Place::Setting)?))?;
-        Some(Watermark { column: config.column, start })
-    }
-
-    fn checkpoint(&self, reached: &Value) -> Option<String> {
-        let (start, reached) = (self.start.text()?.into(), reached.text()?.into());
-        serde_json::to_string(&Checkpoint { column: self.column.clone(), start, reached }).ok()
-    }
-
-    fn resume(&self, checkpoint: Option<String>) -> Result<Value, String> {
-        let stored = checkpoint.and_then(|text| serde_json::from_str::<Checkpoint>(&text).ok());
-        match stored.filter(|stored| {
-            stored.column == self.column && self.start.text().is_some_and(|start| start == stored.start)
-        }) {
-            Some(stored) => Value::parse(self.start.kind, &stored.reached),
-            None => Ok(self.start.clone()),
-        }
-    }
-
-    fn of(&self, row: &Row) -> Result<Value, String> {
-        let text = row
-            .get(&self.column)?
-            .text()
-            .ok_or_else(|| format!("the watermark's column `{}` is NULL in a row", self.column))?;
-        Value::parse(self.start.kind, &text)
-            .map_err(|cause| format!("the column `{}` is not of the watermark's `type`: {cause}", self.column))
-    }
 }
 
 impl Receiver for Poller {
     fn start(self: Arc<Self>, intake: Arc<dyn Intake>) -> BoxFuture<'static, Result<(), String>> {
         Box::pin(async move {
-            let watermark = match &self.watermark {
+            let watermark = match &self.source.watermark {
                 Some(watermark) => Some(watermark.resume(intake.checkpoint().await?)?),
                 None => None,
             };
-            let mut reader =
-                Reader { port: &self, intake: &*intake, watermark, owed: vec![], dealt_with: HashSet::default() };
+            let mut reader = Reader {
+                port: &self,
+                intake: &*intake,
+                watermark,
+                settled: None,
+                owed: vec![],
+                dealt_with: HashSet::default(),
+            };
             // Trouble does not end it, since what `after` is owed would be forgotten.
             let mut connection = None;
             while !is_closed(&*intake) {
@@ -210,29 +146,29 @@ impl Receiver for Poller {
     }
 
     fn check(&self) -> BoxFuture<'_, Result<String, String>> {
-        Box::pin(self.database.check(vec![&self.query]))
+        Box::pin(self.source.database.check(vec![&self.source.query]))
     }
 }
 
 impl Reader<'_> {
     /// Returns whether there may be more rows at once. A connection is kept only if all went well.
     async fn poll(&mut self, kept: &mut Option<Connection>) -> Result<bool, String> {
-        let database = &self.port.database;
+        let database = &self.port.source.database;
         // The server may have closed it during a long pause.
         let tested = async { tokio::time::timeout(database.timeout.0, kept.take()?.tested()).await.ok()? };
         let mut connection = match tested.await {
             Some(connection) => connection,
             None => unless_closed(self.intake, database.connect()).await.ok_or("the port has stopped")??,
         };
-        self.settle(&mut connection).await?;
+        self.run_after(&mut connection).await?;
         let found = self.read(&mut connection).await;
-        self.settle(&mut connection).await?;
+        self.run_after(&mut connection).await?;
         *kept = found.is_ok().then_some(connection);
         Ok(found? && (self.watermark.is_some() || self.port.after.is_some()))
     }
 
-    async fn settle(&mut self, connection: &mut Connection) -> Result<(), String> {
-        let (Some(after), database) = (&self.port.after, &self.port.database) else { return Ok(()) };
+    async fn run_after(&mut self, connection: &mut Connection) -> Result<(), String> {
+        let (Some(after), database) = (&self.port.after, &self.port.source.database) else { return Ok(()) };
         let failed = |cause| format!("rows were received, but `after` fails, so no more are read: {cause}");
         while !self.owed.is_empty() {
             let count = self.owed.len().min(BATCH_ROWS);
@@ -249,55 +185,42 @@ impl Reader<'_> {
 
     /// Stores the query's rows as they come, and returns whether it had new ones.
     async fn read(&mut self, connection: &mut Connection) -> Result<bool, String> {
-        let Poller { database, query, watermark, after, unit, .. } = self.port;
-        let (asked, limit) = (self.watermark.clone(), self.intake.limits().body);
-        let mut results =
-            connection.run(query, &vec![asked.clone().unwrap_or(Value::null(Type::Text)); query.names.len()], true);
-        let (mut batch, mut table, mut owed) = (Batch::default(), Table::new(database.format), vec![]);
-        let (mut reached, mut seen, mut stale, mut found) = (asked.clone(), HashSet::default(), 0, false);
-        while let Some(result) = database.ask(results.try_next()).await? {
-            let Either::Right(row) = result else { continue };
-            let mark = watermark.as_ref().map(|watermark| watermark.of(&row)).transpose()?;
-            let order = |earlier: &Option<Value>| {
-                let (mark, earlier) = mark.as_ref().zip(earlier.as_ref())?;
-                if mark == earlier { Some(Ordering::Equal) } else { mark.compare(earlier) }
-            };
-            match (order(&asked), order(&reached)) {
-                // The query says `>=`.
-                (Some(Ordering::Equal), _) => continue,
-                (_, Some(Ordering::Less)) => {
-                    return Err("the query's rows are not in the rising order of the watermark's column".into());
-                }
-                // A batch never ends among rows with one watermark, of which a restart would miss the rest.
-                (_, Some(Ordering::Equal)) => {}
-                _ if batch.messages.is_empty() => {}
-                _ => {
-                    self.mark(&mut batch, &reached);
-                    // The first rows of a query in the wrong order must not be stored, so a batch is never just one.
-                    let is_full =
-                        batch.messages.len() >= BATCH_ROWS || batch.messages.len() > 1 && batch.bytes >= BATCH_BYTES;
-                    if is_full && !self.store(std::mem::take(&mut batch), &reached).await {
-                        return Ok(false);
+        let Poller { source, after, unit, .. } = self.port;
+        if self.watermark.is_some() && self.settled.is_none() {
+            let settled = unless_closed(self.intake, source.settled(connection, &self.watermark, self.intake));
+            let Some(settled) = settled.await.ok_or("the port has stopped")?? else { return Ok(false) };
+            self.settled = Some(settled);
+        }
+        let (ceiling, limit) = (self.settled.take(), self.intake.limits().body);
+        let mut groups = source.read(connection, self.watermark.clone(), ceiling.clone());
+        let (mut batch, mut table, mut owed) = (Batch::default(), Table::new(source.database.format), vec![]);
+        let (mut reached, mut seen, mut stale, mut found) = (self.watermark.clone(), HashSet::default(), 0, false);
+        while let Some(Group { rows, mark }) = groups.next().await? {
+            for row in rows {
+                if let Some(after) = after {
+                    let fingerprint = FixedState::default().hash_one(&row.values);
+                    seen.insert(fingerprint);
+                    if self.dealt_with.contains(&fingerprint) {
+                        stale += 1;
+                        continue;
                     }
+                    owed.push(after.names.iter().map(|name| row.get(name).cloned()).collect::<Result<_, _>>()?);
+                }
+                found = true;
+                match unit {
+                    Unit::Row => batch.push(self.port.message(&row)?, std::mem::take(&mut owed)),
+                    Unit::Poll => table.push(&row, limit)?,
                 }
             }
             reached = mark;
-            if let Some(after) = after {
-                let fingerprint = FixedState::default().hash_one(&row.values);
-                seen.insert(fingerprint);
-                if self.dealt_with.contains(&fingerprint) {
-                    stale += 1;
-                    continue;
-                }
-                owed.push(after.names.iter().map(|name| row.get(name).cloned()).collect::<Result<_, _>>()?);
-            }
-            found = true;
-            match unit {
-                Unit::Row => batch.push(self.port.message(&row)?, std::mem::take(&mut owed)),
-                Unit::Poll => table.push(&row, limit)?,
+            self.mark(&mut batch, &reached);
+            let is_full = batch.messages.len() >= BATCH_ROWS || batch.bytes >= BATCH_BYTES;
+            if is_full && !self.store(std::mem::take(&mut batch), &reached).await {
+                return Ok(false);
             }
         }
-        drop(results);
+        self.settled = ceiling.filter(|_| found && !groups.is_at_ceiling);
+        drop(groups);
         if table.count > 0 {
             batch.push(table.finish(), owed);
         }
@@ -315,7 +238,8 @@ impl Reader<'_> {
 
     /// Lets the batch's last message carry the watermark.
     fn mark(&self, batch: &mut Batch, reached: &Option<Value>) {
-        if let (Some(last), Some(watermark), Some(reached)) = (batch.messages.last_mut(), &self.port.watermark, reached)
+        if let (Some(last), Some(watermark), Some(reached)) =
+            (batch.messages.last_mut(), &self.port.source.watermark, reached)
         {
             last.checkpoint = watermark.checkpoint(reached);
         }
@@ -334,7 +258,7 @@ impl Reader<'_> {
 
 impl Poller {
     fn message(&self, row: &Row) -> Result<Payload, String> {
-        let format = self.database.format;
+        let format = self.source.database.format;
         let Some(column) = &self.body_column else { return Ok(format.payload(format.write(row))) };
         let body = row.get(column)?;
         let content_type = match body.kind {
@@ -360,8 +284,4 @@ impl Batch {
 
 fn default_poll() -> Period {
     Period::seconds(5)
-}
-
-fn default_type() -> Type {
-    Type::Integer
 }

@@ -108,6 +108,14 @@ impl Statement {
         self.words.windows(2).any(|pair| pair == ["ORDER", "BY"])
     }
 
+    /// Whether a `LIMIT` or `FETCH` of it ends a result at this many rows.
+    pub fn may_be_cut_at(&self, rows: usize) -> bool {
+        let limits =
+            self.words.iter().enumerate().filter(|(_, word)| ["LIMIT", "FIRST", "NEXT"].contains(&word.as_str()));
+        // MySQL puts an offset first.
+        limits.flat_map(|(at, _)| self.words[at + 1..].iter().take(2)).any(|word| word.parse() == Ok(rows))
+    }
+
     /// Whether a word of it changes rows. `FOR UPDATE` only locks them.
     pub fn writes(&self) -> bool {
         let is_write = |(index, word): (usize, &String)| match &**word {

@@ -82,6 +82,7 @@ fn sqlite() {
         &[
             ("use: sql, driver: sqlite, database: a, query: DELETE FROM t RETURNING *", "could lose them"),
             ("use: sql, driver: sqlite, database: a, query: 'SELECT 1 WHERE id > :watermark', watermark: { column: id, start: 0 }", "ORDER BY"),
+            ("use: sql, driver: sqlite, database: a, query: 'SELECT :watermark ORDER BY 1', watermark: { column: day, type: date, start: 2030-01-01 }", "`settle`"),
             ("use: sql, driver: sqlite, database: a, query: SELECT 1 ORDER BY 1, watermark: { column: id, start: 0 }", ":watermark"),
         ],
     );
@@ -93,6 +94,10 @@ fn run_all(driver: &'static str) -> Sql {
     values_keep_their_type_and_digits(&sql);
     statements_take_effect_together(&sql);
     a_watermark_outlasts_a_crash(&sql);
+    a_limit_cuts_no_rows_off(&sql);
+    if driver != "sqlite" {
+        rows_that_commit_late_are_not_missed(&sql);
+    }
     a_failing_after_publishes_nothing_twice(&sql);
     sql
 }
@@ -217,6 +222,50 @@ fn a_watermark_outlasts_a_crash(sql: &Sql) {
     insert(1400..1403);
     eventually("the new rows", || (ids().len() == 1403).then_some(()));
     assert_eq!(wharf.settle(), format!("completed {}", before + 6));
+}
+
+fn a_limit_cuts_no_rows_off(sql: &Sql) {
+    sql.query(
+        "CREATE TABLE lots (id int, lot int); INSERT INTO lots VALUES (1, 1), (2, 2), (3, 2), (4, 2), (5, 3), (6, 3)",
+    );
+    let yaml = |limit: u32| {
+        let query = format!("SELECT * FROM lots WHERE lot > :watermark ORDER BY lot, id LIMIT {limit}");
+        polls(sql, &format!("query: '{query}', watermark: {{ column: lot, start: 0, settle: 0s }}"))
+    };
+    let wharf = serve(sql, &yaml(2));
+    assert_contains(&wharf.wait_for_trouble("Back"), "share the watermark 2");
+    wharf.save(&yaml(5)).expect(200);
+    let ids: Vec<_> = wharf.destination.wait("/out", 6).iter().map(|row| row.json()["id"].as_u64().unwrap()).collect();
+    assert_eq!((ids, wharf.settle()), ((1..=6).collect(), "completed 12".into()));
+}
+
+fn rows_that_commit_late_are_not_missed(sql: &Sql) {
+    let (id, time) = (sql.pick(["serial", "int auto_increment", ""]), sql.pick(["timestamp", "datetime(6)", ""]));
+    let now = sql.pick(["now()", "now(6)", ""]);
+    sql.query(&format!("CREATE TABLE late (id {id} PRIMARY KEY, made {time} DEFAULT {now}, name text)"));
+    let ports = ["id, start: 0", "made, type: timestamp, start: '2020-01-01 00:00:00'"].map(|watermark| {
+        let column = watermark.split(',').next().unwrap();
+        let query = format!("SELECT * FROM late WHERE {column} > :watermark ORDER BY {column}");
+        serve(sql, &polls(sql, &format!("query: '{query}', watermark: {{ column: {watermark} }}")))
+    });
+    std::thread::scope(|threads| {
+        let sleep = sql.pick(["pg_sleep", "sleep", ""]);
+        threads.spawn(move || {
+            sql.query(&format!("BEGIN; INSERT INTO late (name) VALUES ('slow'); SELECT {sleep}(10); COMMIT"))
+        });
+        let sleeping = sql.pick([
+            "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
+            "SELECT 1 FROM information_schema.processlist WHERE state = 'User sleep'",
+            "",
+        ]);
+        eventually("the slow row", || (!sql.query(sleeping).is_empty()).then_some(()));
+        sql.query("INSERT INTO late (name) VALUES ('quick')");
+        ports.iter().for_each(|wharf| assert_contains(&wharf.wait_for_trouble("Back"), "open transaction"));
+    });
+    for wharf in ports {
+        let names: Vec<_> = wharf.destination.wait("/out", 2).iter().map(|row| row.json()["name"].clone()).collect();
+        assert_eq!(names, ["slow", "quick"]);
+    }
 }
 
 fn a_failing_after_publishes_nothing_twice(sql: &Sql) {
