@@ -1,5 +1,5 @@
-# vsftpd: explicit TLS on PORT, implicit TLS on PORT+1, and none on PORT+2. Data connections must resume the TLS session.
-# The user's home is DATA/vsftpd/home.
+# vsftpd: explicit TLS on PORT, implicit TLS on PORT+1, and on PORT+2 no TLS and no SIZE. Data connections must resume the
+# TLS session. The user's home is DATA/vsftpd/home.
 port=12021
 
 fetch() { debian vsftpd; }
@@ -29,7 +29,7 @@ END
 serve() {
     mkdir -p /run/vsftpd/empty
     local run="/usr/sbin/vsftpd $dir/vsftpd.conf -olisten_port"
-    with_user sh -c "$run=$((port + 1)) -oimplicit_ssl=YES & $run=$((port + 2)) -ossl_enable=NO & exec $run=$port"
+    with_user sh -c "$run=$((port + 1)) -oimplicit_ssl=YES & $run=$((port + 2)) -ossl_enable=NO -ocmds_denied=SIZE & exec $run=$port"
 }
 
 answers() { listens "$port" && listens $((port + 1)) && listens $((port + 2)); }

@@ -48,6 +48,14 @@ pub(crate) trait Files: Clone + Send + Sync + 'static {
     /// Reads a file of `size` bytes. One that has grown yields more than that, but not all.
     fn read(&self, path: &Path, size: u64) -> impl Done<Bytes>;
 
+    /// `None` if the file no longer has this stamp.
+    fn read_unchanged(&self, path: &Path, stamp: Stamp) -> impl Done<Option<Bytes>> {
+        async move {
+            let bytes = self.read(path, stamp.size).await?;
+            Ok((self.stamp(path).await? == stamp).then_some(bytes))
+        }
+    }
+
     /// Writes and syncs a file, in place of any that has its name. If the place allows, `key` stays with the file.
     fn write(&self, path: &Path, bytes: Bytes, key: Uuid) -> impl Done<()>;
 
@@ -63,6 +71,11 @@ pub(crate) trait Files: Clone + Send + Sync + 'static {
 
     /// In one step, so that nobody sees a part of the file.
     fn rename(&self, from: &Path, to: &Path, existing: Existing) -> impl Done<()>;
+
+    /// Keeps an existing file, also one that another node or installation puts there at the same moment.
+    fn rename_contested(&self, from: &Path, to: &Path) -> impl Done<()> {
+        self.rename(from, to, Existing::Keep)
+    }
 
     fn remove(&self, path: &Path) -> impl Done<()>;
 

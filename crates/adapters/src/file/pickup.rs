@@ -196,7 +196,6 @@ impl<F: Files> Round<'_, F> {
         while ready.peek().is_some() && !is_closed(self.intake) {
             let batch = self.load(folder, &mut ready).await?;
             if self.port.in_place {
-                let batch = self.unchanged(batch).await?;
                 self.hand_over(folder, batch).await?;
             } else if !batch.is_empty() {
                 let now = jiff::Timestamp::now().as_microsecond();
@@ -233,14 +232,20 @@ impl<F: Files> Round<'_, F> {
             size += stamp.size;
             batch.push(Loaded { name, stamp, bytes: Bytes::new(), room });
         }
-        let files = &self.port.files;
-        let contents =
-            join_all(batch.iter().map(|file| async { files.read(&folder.join(&file.name), file.stamp.size).await }))
-                .await;
+        let (files, in_place) = (&self.port.files, self.port.in_place);
+        let reads = batch.iter().map(|file| async {
+            let path = folder.join(&file.name);
+            if in_place {
+                files.read_unchanged(&path, file.stamp).await
+            } else {
+                files.read(&path, file.stamp.size).await.map(Some)
+            }
+        });
+        let contents = join_all(reads).await;
         let mut loaded = vec![];
         for (file, read) in batch.into_iter().zip(contents) {
             // One of another size has changed since it was listed.
-            let bytes = self.judge(read, &within.join(&file.name), "cannot be read")?;
+            let bytes = self.judge(read, &within.join(&file.name), "cannot be read")?.flatten();
             loaded.extend(
                 bytes.filter(|bytes| bytes.len() as u64 == file.stamp.size).map(|bytes| Loaded { bytes, ..file }),
             );
@@ -262,22 +267,9 @@ impl<F: Files> Round<'_, F> {
             }
             Ok(is_unchanged)
         });
-        let moved = join_all(moves).await;
-        self.keep(batch, moved, "cannot be moved")
-    }
-
-    /// Returns the files that are still as they were read.
-    async fn unchanged(&mut self, batch: Vec<Loaded>) -> io::Result<Vec<Loaded>> {
-        let Pickup { files, folder, .. } = self.port;
-        let looks = batch.iter().map(|file| async { Ok(files.stamp(&folder.join(&file.name)).await? == file.stamp) });
-        let found = join_all(looks).await;
-        self.keep(batch, found, "cannot be read")
-    }
-
-    fn keep(&mut self, batch: Vec<Loaded>, verdicts: Vec<io::Result<bool>>, trouble: &str) -> io::Result<Vec<Loaded>> {
-        let mut kept = vec![];
-        for (file, verdict) in batch.into_iter().zip(verdicts) {
-            if self.judge(verdict, file.name.as_ref(), trouble)? == Some(true) {
+        let (moved, mut kept) = (join_all(moves).await, vec![]);
+        for (file, verdict) in batch.into_iter().zip(moved) {
+            if self.judge(verdict, file.name.as_ref(), "cannot be moved")? == Some(true) {
                 kept.push(file);
             }
         }

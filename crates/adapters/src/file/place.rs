@@ -88,8 +88,12 @@ impl<F: Files> Placement<F> {
     }
 
     async fn rename(&self, temporary: &Path) -> io::Result<PathBuf> {
-        let existing = if self.if_exists == IfExists::Overwrite { Existing::Replace } else { Existing::Keep };
-        match self.files.rename(temporary, &self.path, existing).await {
+        let renamed = match self.if_exists {
+            IfExists::Overwrite => self.files.rename(temporary, &self.path, Existing::Replace).await,
+            _ if self.name_is_unique => self.files.rename(temporary, &self.path, Existing::Keep).await,
+            _ => self.files.rename_contested(temporary, &self.path).await,
+        };
+        match renamed {
             Err(error) if error.kind() == ErrorKind::AlreadyExists && self.if_exists == IfExists::Suffix => {
                 self.files.rename(temporary, &self.suffixed(), Existing::Replace).await.map(|()| self.suffixed())
             }

@@ -114,6 +114,26 @@ impl Files for Ftp {
         self.at(from, |session, from| Box::pin(session.rename(from, session.name_of(&to), existing))).await
     }
 
+    async fn rename_contested(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let name = to.file_name().unwrap_or_default().to_ascii_lowercase();
+        let lock =
+            to.with_file_name(format!(".wharf-{}.lock", Uuid::new_v5(&Uuid::NAMESPACE_URL, name.as_encoded_bytes())));
+        let (_reserved, to) = (file::reserve_name(to).await, to.to_owned());
+        let rename = self.at(from, |session, from| {
+            Box::pin(async move {
+                let (lock, to) = (session.name_of(&lock), session.name_of(&to));
+                let is_locked = session.lock(&lock).await?;
+                let renamed = session.rename(from, to, Existing::Keep).await;
+                if is_locked && !renamed.as_ref().is_err_and(file::is_lost) {
+                    // One that stays only delays the next file of this name.
+                    let _stays = session.unlock(lock).await;
+                }
+                renamed
+            })
+        });
+        rename.await
+    }
+
     fn remove(&self, path: &Path) -> impl Done<()> {
         self.at(path, |session, path| Box::pin(session.remove(path)))
     }

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
 use rustls::client::Resumption;
@@ -27,6 +27,8 @@ pub(super) struct Session {
     timeout: Duration,
     /// Whether a transfer was left unfinished, so that its reply may still come.
     in_transfer: bool,
+    /// Whether `SIZE` has worked. A server that forbids it answers as if no file were there.
+    tells_sizes: bool,
 }
 
 impl Session {
@@ -80,7 +82,7 @@ impl Session {
             let _always_on = ftp.opts("UTF8", Some("ON")).await;
             ftp.transfer_type(FileType::Binary).await.map_err(describe)?;
             let home = ftp.pwd().await.map_err(describe)?;
-            Ok(Session { ftp, home, timeout: server.timeout.0, in_transfer: false })
+            Ok(Session { ftp, home, timeout: server.timeout.0, in_transfer: false, tells_sizes: false })
         };
         server.connect(steps).await
     }
@@ -198,15 +200,41 @@ impl Session {
 
     /// Some servers replace a file that has the name, and others refuse.
     pub async fn rename(&mut self, from: String, to: String, existing: Existing) -> io::Result<()> {
-        if existing == Existing::Keep && self.size(&to).await?.is_some() {
+        if existing == Existing::Keep && self.exists(&to).await? {
             return Err(ErrorKind::AlreadyExists.into());
         }
         let Some(error) = refusal(within(self.timeout, self.ftp.rename(&from, &to)).await)? else { return Ok(()) };
-        if existing == Existing::Keep || self.size(&from).await?.is_none() || self.size(&to).await?.is_none() {
+        if existing == Existing::Keep || !self.exists(&from).await? || !self.exists(&to).await? {
             return Err(self.explain(error, &from).await);
         }
         self.remove(to.clone()).await?;
         within(self.timeout, self.ftp.rename(from, to)).await
+    }
+
+    /// Making a folder is the one thing that FTP does only if the name is free. Returns whether the folder is ours to
+    /// remove, which it is not on a server that forbids making it.
+    pub async fn lock(&mut self, folder: &str) -> io::Result<bool> {
+        let (began, mut was_missing) = (Instant::now(), false);
+        while refusal(within(self.timeout, self.ftp.mkdir(folder)).await)?.is_some() {
+            let is_missing = refusal(within(self.timeout, self.ftp.cwd(folder)).await)?.is_some();
+            // Its holder may have let go between the two commands.
+            if std::mem::replace(&mut was_missing, is_missing) && is_missing {
+                return Ok(false);
+            }
+            if !is_missing {
+                within(self.timeout, self.ftp.cwd(&self.home)).await?;
+                // Its holder has died.
+                if began.elapsed() > self.timeout {
+                    break;
+                }
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        }
+        Ok(true)
+    }
+
+    pub async fn unlock(&mut self, folder: String) -> io::Result<()> {
+        within(self.timeout, self.ftp.rmdir(folder)).await
     }
 
     pub async fn remove(&mut self, path: String) -> io::Result<()> {
@@ -223,13 +251,23 @@ impl Session {
     async fn size(&mut self, path: &str) -> io::Result<Option<u64>> {
         match within(self.timeout, self.ftp.size(path)).await {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(None),
-            size => size.map(|size| Some(size as u64)),
+            size => size.map(|size| Some(size as u64)).inspect(|_| self.tells_sizes = true),
         }
+    }
+
+    async fn exists(&mut self, path: &str) -> io::Result<bool> {
+        let size = self.size(path).await?;
+        if self.tells_sizes {
+            return Ok(size.is_some());
+        }
+        // The first half of a rename, which any other command cancels.
+        let asked = self.ftp.custom_command(format!("RNFR {path}"), &[Status::RequestFilePending]);
+        Ok(refusal(within(self.timeout, asked).await)?.is_none())
     }
 
     /// One code stands both for a file that is missing and for one that is forbidden.
     async fn explain(&mut self, error: io::Error, path: &str) -> io::Error {
-        let is_missing = error.kind() == ErrorKind::PermissionDenied && matches!(self.size(path).await, Ok(None));
+        let is_missing = error.kind() == ErrorKind::PermissionDenied && matches!(self.exists(path).await, Ok(false));
         if is_missing { io::Error::new(ErrorKind::NotFound, error) } else { error }
     }
 }

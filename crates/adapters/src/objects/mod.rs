@@ -84,7 +84,7 @@ fn s3(config: S3Config, access: AccessConfig, setup: &Setup) -> Option<Objects> 
     let (access, bucket, region) =
         (Access::new(access, setup), name("bucket", &config.bucket, setup), name("region", &config.region, setup));
     let (access, bucket, region) = (access?, bucket?, region?);
-    Some(Objects::new(format!("s3://{bucket}"), move || {
+    Some(Objects::new(format!("s3://{bucket}"), false, move || {
         let builder = AmazonS3Builder::new()
             .with_bucket_name(&bucket)
             .with_region(&region)
@@ -99,7 +99,7 @@ fn s3(config: S3Config, access: AccessConfig, setup: &Setup) -> Option<Objects> 
 
 fn azure(config: AzureConfig, access: AccessConfig, setup: &Setup) -> Option<Objects> {
     let (access, container) = Access::new(access, setup).zip(name("container", &config.container, setup))?;
-    Some(Objects::new(format!("azure://{}/{container}", access.id), move || {
+    Some(Objects::new(format!("azure://{}/{container}", access.id), true, move || {
         let builder = MicrosoftAzureBuilder::new()
             .with_container_name(&container)
             .with_account(&access.id)

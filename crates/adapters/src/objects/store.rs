@@ -10,6 +10,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use arcstr::ArcStr;
 use bytes::Bytes;
+use foldhash::HashMap;
 use futures_util::TryStreamExt;
 use hyper::{Method, Request, StatusCode, header};
 use object_store::client::{HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequestBody, ReqwestConnector};
@@ -20,6 +21,7 @@ use object_store::{
     Attribute, Attributes, ClientOptions, Error, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode,
     PutOptions,
 };
+use parking_lot::Mutex;
 use tokio::sync::{OnceCell, Semaphore};
 use uuid::Uuid;
 
@@ -55,6 +57,9 @@ struct Site {
     build: Box<Build>,
     /// Building it reads the system's root certificates.
     clients: OnceCell<Clients>,
+    /// The ETags of the objects that are read and not yet removed. Without it, an object is looked at again just before
+    /// its removal, since some stores that imitate S3 ignore the condition.
+    tags: Option<Mutex<HashMap<PathBuf, String>>>,
 }
 
 impl Clients {
@@ -70,8 +75,13 @@ impl Clients {
 }
 
 impl Objects {
-    pub fn new(shown: String, build: impl Fn() -> object_store::Result<Clients> + Send + Sync + 'static) -> Objects {
-        Objects { site: Arc::new(Site { shown, build: Box::new(build), clients: OnceCell::new() }), content_type: None }
+    pub fn new(
+        shown: String,
+        heeds_conditions: bool,
+        build: impl Fn() -> object_store::Result<Clients> + Send + Sync + 'static,
+    ) -> Objects {
+        let (clients, tags) = (OnceCell::new(), heeds_conditions.then(Mutex::default));
+        Objects { site: Arc::new(Site { shown, build: Box::new(build), clients, tags }), content_type: None }
     }
 
     async fn clients(&self) -> io::Result<&Clients> {
@@ -87,6 +97,19 @@ impl Objects {
     async fn open(&self, path: &Path) -> io::Result<(&dyn ObjectStore, Name)> {
         let name = Name::parse(remote_path(path)).map_err(|error| io::Error::new(ErrorKind::InvalidFilename, error))?;
         Ok((&self.clients().await?.store, name))
+    }
+
+    async fn get(&self, path: &Path, size: u64) -> io::Result<(Bytes, ObjectMeta)> {
+        let (store, name) = self.open(path).await?;
+        let found = store.get(&name).await.map_err(convert)?;
+        let (object, mut pieces, mut bytes) =
+            (found.meta.clone(), found.into_stream(), Vec::with_capacity(size as usize));
+        while bytes.len() as u64 <= size
+            && let Some(piece) = pieces.try_next().await.map_err(convert)?
+        {
+            bytes.extend_from_slice(&piece);
+        }
+        Ok((bytes.into(), object))
     }
 
     async fn put(&self, path: &Path, bytes: Bytes, key: Uuid, mode: PutMode) -> io::Result<()> {
@@ -137,15 +160,16 @@ impl Files for Objects {
     }
 
     async fn read(&self, path: &Path, size: u64) -> io::Result<Bytes> {
-        let (store, name) = self.open(path).await?;
-        let (mut pieces, mut bytes) =
-            (store.get(&name).await.map_err(convert)?.into_stream(), Vec::with_capacity(size as usize));
-        while bytes.len() as u64 <= size
-            && let Some(piece) = pieces.try_next().await.map_err(convert)?
-        {
-            bytes.extend_from_slice(&piece);
+        Ok(self.get(path, size).await?.0)
+    }
+
+    async fn read_unchanged(&self, path: &Path, seen: Stamp) -> io::Result<Option<Bytes>> {
+        let (bytes, object) = self.get(path, seen.size).await?;
+        let is_unchanged = stamp(&object) == seen;
+        if let Some((tags, tag)) = self.site.tags.as_ref().zip(object.e_tag).filter(|_| is_unchanged) {
+            tags.lock().insert(path.into(), tag);
         }
-        Ok(bytes.into())
+        Ok(is_unchanged.then_some(bytes))
     }
 
     fn write(&self, path: &Path, bytes: Bytes, key: Uuid) -> impl Done<()> {
@@ -174,11 +198,14 @@ impl Files for Objects {
 
     async fn remove_unchanged(&self, path: &Path, seen: Stamp) -> io::Result<()> {
         let ((store, name), clients) = (self.open(path).await?, self.clients().await?);
-        let object = store.head(&name).await.map_err(convert)?;
-        if stamp(&object) != seen {
-            return Ok(());
-        }
-        let tag = object.e_tag.ok_or_else(|| io::Error::other("the store gives its objects no ETag"))?;
+        let known = self.site.tags.as_ref().and_then(|tags| tags.lock().remove(path));
+        let tag = match known {
+            Some(tag) => tag,
+            None => match store.head(&name).await.map_err(convert)? {
+                object if stamp(&object) != seen => return Ok(()),
+                object => object.e_tag.ok_or_else(|| io::Error::other("the store gives its objects no ETag"))?,
+            },
+        };
         let url = clients.signer.signed_url(Method::DELETE, &name, SIGNATURE_LIFE).await.map_err(convert)?;
         let request = Request::delete(url.as_str()).header(header::IF_MATCH, tag).body(HttpRequestBody::empty());
         let _turn = clients.removals.acquire().await;

@@ -62,6 +62,11 @@ fn ftp() {
     wharf.order(2);
     wharf.reach("completed 4");
     assert_eq!(ftp.stored("ways").len(), 2);
+    // Two installations want the same names at once, on a server that tells no sizes.
+    let rivals = [(); 2].map(|()| Wharf::serve(&to(port + 2, "encryption: none, file_name: '{{Promoted.Id}}.json'")));
+    in_parallel(120, 2, |number| rivals[number % 2].order(number / 2));
+    rivals.iter().for_each(|wharf| wharf.reach("completed 120"));
+    assert_eq!(ftp.stored("ways").len(), 122);
     // By default, a server that has no TLS never sees the password.
     assert_contains(&wharf.test_connection(&to(port + 2, ""), "Out").unwrap_err(), "AUTH TLS failed");
 }
