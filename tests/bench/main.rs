@@ -7,12 +7,15 @@
 //! | Variable | Default | Meaning |
 //! |---|---|---|
 //! | `WHARF_BIN` | the one just built | the binary to measure |
-//! | `BENCH_SECONDS` | 5 | of load in one round |
-//! | `BENCH_ROUNDS` | 3 | the scenarios take turns, and the median round of each is shown |
+//! | `BENCH_SECONDS` | 5 | of load in one round, and 2 in `camel` |
+//! | `BENCH_ROUNDS` | 3 | the scenarios take turns, and the median round of each is shown. It is 1 in `camel` |
 //! | `BENCH_POSTGRES` | | a server's URL, for `postgres`, `nodes` and, if it is set, `sustained` |
 //! | `BENCH_SUSTAINED` | 900 | seconds in the `sustained` scenario |
 //! | `BENCH_DELAY` | 50 | milliseconds that the destination takes in the `nodes` scenario |
-//! | `BENCH_WARM_UP` | 40 | seconds of load before Camel is first measured |
+//! | `BENCH_WARM_UP` | 90 | the most seconds of load before Camel is measured on a case |
+//! | `BENCH_CASES` | all | the cases of `camel` whose name holds all these words, as in `one-way xslt 1KB 64c` |
+//! | `BENCH_VERSUS` | | other builds of Wharf, with commas between, that `camel` runs in place of the peers |
+//! | `BENCH_SEED` | 2 | makes the payloads of `camel`. Tune on another than the one that is reported |
 //! | `BENCH_CHART` | | a file for the chart of the `camel` scenario |
 //! | `BENCH_BACKLOG` | 1000000 | messages in the `backlog` scenario, at least |
 //! | `BENCH_BATCH` | 500000 | records of 200 bytes in the `batch` scenario |

@@ -1,6 +1,7 @@
 //! What a process and its children have used, from `/proc`.
 
 use std::fs;
+use std::time::Duration;
 
 use crate::harness::pause;
 
@@ -17,8 +18,8 @@ impl Usage {
     /// Waits a while for the process to go quiet, so that work which it has put off is counted too.
     pub fn at_rest(pid: u32) -> Usage {
         let mut usage = Usage::of(pid);
-        for _ in 0..60 {
-            pause(150);
+        for _ in 0..150 {
+            pause(60);
             if std::mem::replace(&mut usage, Usage::of(pid)).ticks + 1 >= usage.ticks {
                 break;
             }
@@ -54,4 +55,15 @@ impl Usage {
         }
         usage
     }
+}
+
+/// For how long a Java process's compiler threads have been at work or waiting for a core.
+pub fn compiling(pid: u32) -> Duration {
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+    let busy = threads.filter_map(|thread| {
+        let read = |file| fs::read_to_string(thread.path().join(file)).ok();
+        read("comm").filter(|name| name.contains("CompilerThre"))?;
+        Some(read("schedstat")?.split(' ').take(2).map(|nanos| nanos.parse::<u64>().unwrap()).sum::<u64>())
+    });
+    Duration::from_nanos(busy.sum())
 }

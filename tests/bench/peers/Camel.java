@@ -31,6 +31,7 @@ import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 public class Camel extends RouteBuilder {
     private static final int CONCURRENCY = 64;
     private static final int MOST_CONNECTIONS = 256;
+    private static final int CORES = Runtime.getRuntime().availableProcessors();
     private static final int COPIES = 10;
     private static final String CLIENT = System.getenv().getOrDefault("CAMEL_CLIENT", "vertx-http");
     private static final boolean OUTBOX = "outbox".equals(System.getenv("CAMEL_STORE"));
@@ -79,12 +80,17 @@ public class Camel extends RouteBuilder {
         server.setBindPort(port);
         server.getBodyHandler().setHandleFileUploads(false);
         // A worker waits for its message's sync, so there is one for each connection and all can share a sync.
-        var workers = isDurable ? MOST_CONNECTIONS : Runtime.getRuntime().availableProcessors();
-        // The server and the client share it.
-        bindToRegistry("vertx", Vertx.vertx(new VertxOptions().setWorkerPoolSize(workers).setPreferNativeTransport(true)));
+        // In memory, a few are faster.
+        bindToRegistry("vertx", vertx(isDurable ? MOST_CONNECTIONS : 4 * CORES, CORES));
         getContext().addService(new VertxPlatformHttpServer(server));
-        var client = new WebClientOptions().setMaxPoolSize(MOST_CONNECTIONS);
-        getContext().getComponent("vertx-http", VertxHttpComponent.class).setWebClientOptions(client);
+        var client = getContext().getComponent("vertx-http", VertxHttpComponent.class);
+        client.setWebClientOptions(new WebClientOptions().setMaxPoolSize(MOST_CONNECTIONS));
+        // The client needs workers too, while the server's wait for it.
+        client.setVertx(vertx(CORES, Math.max(1, CORES / 2)));
+    }
+
+    private static Vertx vertx(int workers, int loops) {
+        return Vertx.vertx(new VertxOptions().setWorkerPoolSize(workers).setEventLoopPoolSize(loops).setPreferNativeTransport(true));
     }
 
     private void openStore() throws Exception {
@@ -92,9 +98,10 @@ public class Camel extends RouteBuilder {
             var database = new SingleConnectionDataSource("jdbc:sqlite:outbox.db?journal_mode=WAL&synchronous=FULL", true);
             database.getConnection().createStatement().execute("CREATE TABLE outbox (id INTEGER PRIMARY KEY, body BLOB)");
             bindToRegistry("database", database);
-            var poll = from("sql:SELECT id, body FROM outbox ORDER BY id LIMIT 256?delay=1&greedy=true&useIterator=false"
-                    + "&onConsumeBatchComplete=DELETE FROM outbox WHERE id IN (SELECT id FROM outbox ORDER BY id LIMIT 256)");
-            send(poll.split(body()).parallelProcessing().setBody(simple("${body[body]}")), "in");
+            var rows = from("sql:SELECT id, body FROM outbox ORDER BY id LIMIT 256?delay=1&greedy=true&useIterator=false")
+                    .setHeader("last", simple("${body[last][id]}"));
+            send(rows.split(body()).parallelProcessing().setBody(simple("${body[body]}")), "in");
+            rows.to("sql:DELETE FROM outbox WHERE id <= :#last");
             return;
         }
         var settings = new ConfigurationImpl().setSecurityEnabled(false).setJMXManagementEnabled(false);
@@ -114,6 +121,8 @@ public class Camel extends RouteBuilder {
         getContext().getComponent("sjms", SjmsComponent.class).setConnectionFactory(pool);
         for (var queue : new String[] {"in", "other"}) {
             send(from("sjms:queue:" + queue + "?replyToDeliveryPersistent=true&concurrentConsumers=" + CONCURRENCY), queue);
+            // An exclusive queue of replies is the fastest kind, and takes a single producer.
+            from("direct:" + queue).to(ExchangePattern.InOut, "sjms:queue:" + queue + "?replyToType=Exclusive&replyTo=" + queue + ".replies");
         }
     }
 
@@ -131,7 +140,7 @@ public class Camel extends RouteBuilder {
         route.removeHeaders("*", Exchange.CONTENT_TYPE);
         switch (mode) {
             case "in-memory" -> send(route, queue);
-            case "two-way" -> route.to(ExchangePattern.InOut, "sjms:queue:" + queue + "?replyToType=Exclusive&replyTo=" + queue + ".replies");
+            case "two-way" -> route.to("direct:" + queue);
             default -> store(route, OUTBOX ? "sql:INSERT INTO outbox (body) VALUES (:#${body})" : "sjms:queue:" + queue);
         }
     }

@@ -24,15 +24,20 @@ pub struct Engine {
     _process: Box<dyn std::any::Any>,
 }
 
-pub fn wharf(mode: Mode, sink: &Sink) -> Engine {
+/// `build` is another binary than the one that is measured.
+pub fn wharf(mode: Mode, sink: &Sink, build: Option<&str>) -> Engine {
     let wharf = crate::prepare(&application(mode, sink), "");
     for file in ["invoice.xsd", "invoice.xsl"] {
         std::fs::copy(Path::new(PEERS).join(file), wharf.path(file)).unwrap();
     }
     let began = Instant::now();
-    crate::launch(&wharf);
+    match build {
+        Some(binary) => wharf.launch(Command::new(binary), &["--apply", "application.yaml"]),
+        None => crate::launch(&wharf),
+    }
+    let name = build.map_or("Wharf", |binary| binary.to_owned().leak());
     let (url, pid, home) = (wharf.url(""), wharf.pid(), wharf.path(""));
-    Engine { name: "Wharf", url, pid, start_up: began.elapsed(), home, _process: Box::new(wharf) }
+    Engine { name, url, pid, start_up: began.elapsed(), home, _process: Box::new(wharf) }
 }
 
 pub fn camel(mode: Mode, sink: &Sink) -> Engine {

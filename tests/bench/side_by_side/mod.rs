@@ -1,6 +1,4 @@
 //! The same work on Wharf, Apache Camel, Node-RED and nginx. The engines take turns at each case.
-//!
-//! `BENCH_CASES` keeps only the cases whose line holds all of its words, as in `one-way xslt 1KB 64c`.
 
 mod chart;
 mod engines;
@@ -13,10 +11,12 @@ use crate::load::Load;
 use crate::payload::{Invoice, Payload};
 use crate::setting;
 use crate::sink::Sink;
-use crate::usage::Usage;
+use crate::usage::{self, Usage};
 use engines::Engine;
 
 const WORKS: [&str; 6] = ["pass-through", "header", "xml", "json", "xslt", "xsd"];
+/// An engine is warm after a second of load in which its compilers were busy for less than this.
+const STILL_COMPILING: Duration = Duration::from_millis(40);
 const COPIES: usize = 10;
 const FILES: usize = 50_000;
 const BATCH_BYTES: usize = 100_000_000;
@@ -36,6 +36,7 @@ struct Case {
     connections: u64,
 }
 
+#[derive(Clone, Copy)]
 struct Figures {
     case: Case,
     engine: &'static str,
@@ -52,26 +53,26 @@ struct Figures {
 pub fn run(is_quick: bool) {
     let mut sink = Sink::down();
     sink.come_up();
-    let mut all = vec![];
+    let (mut all, builds) = (vec![], std::env::var("BENCH_VERSUS").ok());
     for mode in [Mode::OneWay, Mode::TwoWay, Mode::InMemory] {
         let cases = cases(mode, is_quick);
         if cases.is_empty() {
             continue;
         }
-        let mut engines = vec![engines::wharf(mode, &sink), engines::camel(mode, &sink)];
-        match mode {
-            Mode::OneWay => engines.push(engines::nginx(&sink)),
-            Mode::InMemory if !is_quick => engines.push(engines::node_red(&sink)),
-            _ => {}
+        let mut engines = vec![engines::wharf(mode, &sink, None)];
+        match (&builds, mode) {
+            (Some(builds), _) => {
+                engines.extend(builds.split_terminator(',').map(|build| engines::wharf(mode, &sink, Some(build))))
+            }
+            (None, Mode::OneWay) => engines.extend([engines::camel(mode, &sink), engines::nginx(&sink)]),
+            (None, Mode::InMemory) if !is_quick => {
+                engines.extend([engines::camel(mode, &sink), engines::node_red(&sink)])
+            }
+            (None, _) => engines.push(engines::camel(mode, &sink)),
         }
         for (number, case) in cases.iter().enumerate() {
-            // The Java compiler needs the longest for the code that all works share.
-            let warm_up = match number.checked_sub(1).map(|last| cases[last].work == case.work) {
-                None => setting("BENCH_WARM_UP", if is_quick { 25 } else { 40 }),
-                Some(false) => setting("BENCH_WARM_UP", 40).div_ceil(if is_quick { 10 } else { 4 }),
-                Some(true) => 0,
-            };
-            all.extend(play(*case, &engines, &sink, warm_up, is_quick));
+            let is_new = number == 0 || cases[number - 1].work != case.work;
+            all.extend(play(*case, &engines, &sink, is_new, is_quick));
         }
     }
     report::print(&all);
@@ -99,7 +100,7 @@ fn cases(mode: Mode, is_quick: bool) -> Vec<Case> {
     cases
 }
 
-fn play(case: Case, engines: &[Engine], sink: &Sink, warm_up: u64, is_quick: bool) -> Vec<Figures> {
+fn play(case: Case, engines: &[Engine], sink: &Sink, is_new: bool, is_quick: bool) -> Vec<Figures> {
     let written = if ["xml", "xslt", "xsd", "batch"].contains(&case.work) { Invoice::xml } else { Invoice::json };
     let invoice = Invoice::of_size(case.kilobytes * 1000, written);
     let (sent, copies) = (written(&invoice), if case.work == "fan-out" { COPIES } else { 1 });
@@ -118,11 +119,19 @@ fn play(case: Case, engines: &[Engine], sink: &Sink, warm_up: u64, is_quick: boo
         wait_for(sink, answers.accepted * copies as u64, engine);
         answers
     };
-    let measure = |engine: &Engine| {
-        let drops = ["folder", "batch"].contains(&case.work).then(|| prepare_files(engine, case.work, &sent));
-        if drops.is_none() && (warm_up > 0 || engine.name != "Wharf") {
-            post(engine, if engine.name == "Camel" { warm_up.max(1) } else { warm_up.clamp(1, 2) }, None);
+    let has_files = ["folder", "batch"].contains(&case.work);
+    let warm_up = |engine: &Engine| {
+        let (patience, began) = (setting("BENCH_WARM_UP", if is_quick { 15 } else { 90 }), Instant::now());
+        while !has_files && (is_new || engine.name == "Camel") && began.elapsed().as_secs() < patience {
+            let before = usage::compiling(engine.pid);
+            post(engine, 1, None);
+            if usage::compiling(engine.pid).saturating_sub(before) < STILL_COMPILING {
+                break;
+            }
         }
+    };
+    let measure = |engine: &Engine| {
+        let drops = has_files.then(|| prepare_files(engine, case.work, &sent));
         Usage::forget_peak(engine.pid);
         let (before, began) = (Usage::at_rest(engine.pid), Instant::now());
         let (delivered, refused) = match drops {
@@ -139,7 +148,6 @@ fn play(case: Case, engines: &[Engine], sink: &Sink, warm_up: u64, is_quick: boo
         let (rate, usage) =
             (delivered as f64 / (sink.last_arrival() - began).as_secs_f64(), Usage::at_rest(engine.pid).since(before));
         let (cpu_micros, peak_megabytes) = (usage.micros_each(delivered), usage.peak_megabytes);
-        eprintln!("{case}: {} {rate:.0}/s, {cpu_micros:.0} µs, {peak_megabytes:.0} MB, {refused} refused", engine.name);
         Figures {
             case,
             engine: engine.name,
@@ -151,8 +159,17 @@ fn play(case: Case, engines: &[Engine], sink: &Sink, warm_up: u64, is_quick: boo
             latency: None,
         }
     };
-    let mut all: Vec<_> = engines.iter().filter(can).map(measure).collect();
-    if case.connections == 64 && WORKS.contains(&case.work) && (!is_quick || case.work == "json") {
+    let mut rounds: Vec<_> = engines.iter().filter(can).map(|engine| (engine, vec![])).collect();
+    rounds.iter().for_each(|(engine, _)| warm_up(engine));
+    for _ in 0..if has_files { 1 } else { setting("BENCH_ROUNDS", 1) } {
+        rounds.iter_mut().for_each(|(engine, rounds)| rounds.push(measure(engine)));
+    }
+    let mut all: Vec<_> = rounds.into_iter().map(|(_, rounds)| median(rounds)).collect();
+    if all.get(1).is_some_and(|peer| peer.engine == "Camel")
+        && case.connections == 64
+        && WORKS.contains(&case.work)
+        && (!is_quick || case.work == "json")
+    {
         let rate = all[0].rate.min(all[1].rate) / 2.0;
         for (figures, engine) in all.iter_mut().zip(&engines[..2]) {
             let answers = post(engine, setting("BENCH_SECONDS", 2).div_ceil(2), Some(rate));
@@ -160,6 +177,16 @@ fn play(case: Case, engines: &[Engine], sink: &Sink, warm_up: u64, is_quick: boo
         }
     }
     all
+}
+
+/// The round with the median rate, but with the highest peak and every refusal.
+fn median(mut rounds: Vec<Figures>) -> Figures {
+    rounds.sort_by(|a, b| a.rate.total_cmp(&b.rate));
+    let peak_megabytes = rounds.iter().map(|round| round.peak_megabytes).fold(0.0, f64::max);
+    let refused = rounds.iter().map(|round| round.refused).sum();
+    let Figures { case, engine, rate, cpu_micros, .. } = rounds[rounds.len() / 2];
+    eprintln!("{case}: {engine} {rate:.0}/s, {cpu_micros:.0} µs, {peak_megabytes:.0} MB, {refused} refused");
+    Figures { peak_megabytes, refused, ..rounds[rounds.len() / 2] }
 }
 
 /// Fills the folder `ready`, and returns how many messages it holds.
