@@ -58,12 +58,6 @@ CREATE TABLE message_parts (
 );
 ALTER TABLE message_parts ALTER bytes SET STORAGE EXTERNAL;
 
-CREATE FUNCTION remove_message_parts() RETURNS trigger LANGUAGE plpgsql
-AS 'BEGIN DELETE FROM message_parts WHERE message_id = old.id; RETURN NULL; END';
-
-CREATE TRIGGER remove_message_parts AFTER DELETE ON messages FOR EACH ROW WHEN (length(old.body) = 4194304)
-EXECUTE FUNCTION remove_message_parts();
-
 CREATE TABLE pending (
     id           BIGINT PRIMARY KEY,
     port_id      BIGINT NOT NULL,

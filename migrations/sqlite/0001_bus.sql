@@ -62,11 +62,6 @@ CREATE TABLE message_parts (
     PRIMARY KEY (message_id, start)
 ) STRICT;
 
-CREATE TRIGGER remove_message_parts AFTER DELETE ON messages WHEN length(old.body) = 4194304
-BEGIN
-    DELETE FROM message_parts WHERE message_id = old.id;
-END;
-
 -- Runs that are waiting or held.
 CREATE TABLE pending (
     id           INTEGER PRIMARY KEY,

@@ -7,8 +7,9 @@ use std::time::Instant;
 use wharf_xslt::{Host, Input, Stylesheet};
 
 /// The allocator of the server.
+#[cfg(unix)]
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 const ROUNDS: usize = 5;
 

@@ -2,23 +2,23 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 use model::{Id, Name, Status};
 use store::{Change, Committed, Due, PortId, Repeat, Writer, now_millis};
-use tokio::sync::{Mutex, Notify, mpsc, oneshot};
+use tokio::runtime::Handle;
+use tokio::sync::{Mutex, mpsc, oneshot};
 
 use crate::application::App;
 use crate::callers::Involved;
 use crate::cluster::Cluster;
+use crate::gathering::Gathering;
 use crate::job::Job;
 use crate::queue::{Queue, Slot, Want};
 
 const MOST_CHANGES: usize = 2048;
-/// How long changes that nothing waits for are gathered, and how many.
-const GATHERING: (Duration, usize) = (Duration::from_millis(5), 256);
 const MOST_BYTES: usize = 16 << 20;
 pub(crate) const PAUSE_TO_CATCH_UP: Duration = Duration::from_millis(10);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(250);
@@ -27,13 +27,6 @@ pub(crate) struct Committer {
     requests: mpsc::UnboundedSender<Request>,
     gathering: Arc<Gathering>,
     failing: Arc<AtomicBool>,
-}
-
-/// Lets the worker sleep through the arrival of unhurried changes.
-#[derive(Default)]
-struct Gathering {
-    unhurried: AtomicUsize,
-    hurry: Notify,
 }
 
 /// Each sender waits for its commit or holds a slot or room until then, which is what bounds the channel.
@@ -69,6 +62,9 @@ pub(crate) struct Submission {
     pub done: Option<oneshot::Sender<Verdict>>,
 }
 
+/// The changes of one commit.
+type Group = Vec<Box<Submission>>;
+
 pub(crate) type Verdict = Result<Option<Repeat>, NotCommitted>;
 
 #[derive(Debug)]
@@ -82,7 +78,7 @@ struct Worker {
     writer: Arc<Mutex<Writer>>,
     cluster: Arc<Cluster>,
     failing: Arc<AtomicBool>,
-    inbox: VecDeque<Submission>,
+    inbox: VecDeque<Box<Submission>>,
     /// Queues that have backlog, now or later.
     watched: HashMap<PortId, Arc<Queue>>,
     /// After a group was refused, how many changes to commit alone, to find the one at fault.
@@ -107,10 +103,10 @@ impl Committer {
     }
 
     /// Queues the change at once. Changes commit in the order of these calls.
-    pub fn submit(&self, mut submission: Submission) -> impl Future<Output = Verdict> + use<> {
+    pub fn submit(&self, mut submission: Box<Submission>) -> impl Future<Output = Verdict> + use<> {
         let (done, verdict) = oneshot::channel();
         submission.done = Some(done);
-        self.send(Request::Commit(Box::new(submission)));
+        self.send(Request::Commit(submission));
         async {
             verdict.await.unwrap_or_else(|_| Err(NotCommitted::Store(store::Error::Unavailable("it is closed".into()))))
         }
@@ -118,7 +114,7 @@ impl Committer {
 
     /// Waits until all that was submitted before has committed, unless the database is away.
     pub async fn flush(&self) {
-        let _away = self.submit(Submission::default()).await;
+        let _away = self.submit(Box::default()).await;
     }
 
     pub fn nudge(&self, queue: Arc<Queue>) {
@@ -134,32 +130,16 @@ impl Committer {
     }
 
     fn send(&self, request: Request) {
-        let may_wait = request.is_unhurried() && self.gathering.unhurried.fetch_add(1, Ordering::Relaxed) < GATHERING.1;
+        let is_unhurried = request.is_unhurried();
         // The worker outlives every sender, except while the runtime itself is going away.
         let _gone = self.requests.send(request);
-        if !may_wait {
-            self.gathering.hurry.notify_waiters();
-        }
+        self.gathering.note(is_unhurried);
     }
 }
 
 impl Request {
     fn is_unhurried(&self) -> bool {
         matches!(self, Request::Commit(submission) if submission.is_unhurried)
-    }
-}
-
-impl Gathering {
-    /// Adds to `received` until some request is in a hurry, or the time is up.
-    async fn wait(&self, requests: &mut mpsc::UnboundedReceiver<Request>, received: &mut Vec<Request>) {
-        let mut take =
-            |received: &mut Vec<_>| received.extend(std::iter::from_fn(|| requests.try_recv().ok()).take(MOST_CHANGES));
-        let hurry = self.hurry.notified();
-        take(received);
-        if received.len() < GATHERING.1 && received.iter().all(Request::is_unhurried) {
-            let _time_is_up = tokio::time::timeout(GATHERING.0, hurry).await;
-            take(received);
-        }
     }
 }
 
@@ -182,12 +162,16 @@ impl Worker {
                 None => {}
             }
             if idle_for != Some(0) && !received.is_empty() {
-                gathering.wait(&mut requests, &mut received).await;
+                let take = || {
+                    received.extend(std::iter::from_fn(|| requests.try_recv().ok()).take(MOST_CHANGES));
+                    received.iter().all(Request::is_unhurried).then_some(received.len())
+                };
+                gathering.wait(take).await;
             }
-            gathering.unhurried.store(0, Ordering::Relaxed);
+            gathering.start_over();
             for request in received.drain(..) {
                 match request {
-                    Request::Commit(submission) => self.inbox.push_back(*submission),
+                    Request::Commit(submission) => self.inbox.push_back(submission),
                     Request::Nudge(queue, true) => self.watch(&queue, 0),
                     Request::Nudge(queue, false) => _ = self.watched.insert(queue.id, queue),
                 }
@@ -207,16 +191,29 @@ impl Worker {
         if group.is_empty() && hungry.is_empty() && !self.failing.load(Ordering::Relaxed) {
             return wake_at;
         }
-        let changes: Vec<&Change> = group.iter().map(|submission| &submission.change).collect();
         let due: Vec<Due> = hungry.iter().map(|(_, due)| *due).collect();
-        match writer.commit(&changes, &due).await {
+        let commit = async move {
+            let changes: Vec<&Change> = group.iter().map(|submission| &submission.change).collect();
+            let result = writer.commit(&changes, &due).await;
+            (writer, group, result)
+        };
+        // The one node's database is no server, and keeps the thread that commits busy.
+        let (writer, group, result) = match self.cluster.is_shared() {
+            true => commit.await,
+            false => match tokio::task::spawn_blocking(|| Handle::current().block_on(commit)).await {
+                Ok(done) => done,
+                Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+                Err(_shutdown) => return None,
+            },
+        };
+        match result {
             Ok(committed) => {
                 if self.failing.swap(false, Ordering::Relaxed) {
                     tracing::info!("the database works again");
                 }
                 let more = !hungry.is_empty();
                 if self.cluster.is_shared() {
-                    let ports: HashSet<_> = group.iter().flat_map(Submission::backlog).collect();
+                    let ports: HashSet<_> = group.iter().flat_map(|submission| submission.backlog()).collect();
                     ports.into_iter().for_each(|port| self.cluster.announce_backlog(port));
                 }
                 deliver(group, slots, hungry, committed);
@@ -234,7 +231,7 @@ impl Worker {
         }
     }
 
-    fn next_group(&mut self) -> Vec<Submission> {
+    fn next_group(&mut self) -> Group {
         let most = if self.alone > 0 { 1 } else { MOST_CHANGES };
         self.alone = self.alone.saturating_sub(1);
         let (mut group, mut later, mut bytes) = (vec![], vec![], 0);
@@ -259,8 +256,12 @@ impl Worker {
                 group.push(submission);
             }
         }
-        later.into_iter().rev().for_each(|submission| self.inbox.push_front(submission));
+        self.put_back(later);
         group
+    }
+
+    fn put_back(&mut self, group: Group) {
+        group.into_iter().rev().for_each(|submission| self.inbox.push_front(submission));
     }
 
     /// Decides which new runs go straight from memory, and so are inserted already owned.
@@ -302,13 +303,14 @@ impl Worker {
         (hungry, wake_at)
     }
 
-    async fn recover(&mut self, mut group: Vec<Submission>, error: store::Error) {
-        if let store::Error::Overtaken { .. } | store::Error::Behind = error {
-            match error {
-                store::Error::Overtaken { change, .. } => group.remove(change).tell(Err(NotCommitted::Store(error))),
-                _ => tokio::time::sleep(PAUSE_TO_CATCH_UP).await,
-            }
-            return group.into_iter().rev().for_each(|submission| self.inbox.push_front(submission));
+    async fn recover(&mut self, mut group: Group, error: store::Error) {
+        if let store::Error::Overtaken { change, .. } = error {
+            group.remove(change).tell(Err(NotCommitted::Store(error)));
+            return self.put_back(group);
+        }
+        if error == store::Error::Behind {
+            tokio::time::sleep(PAUSE_TO_CATCH_UP).await;
+            return self.put_back(group);
         }
         let away = matches!(error, store::Error::Unavailable(_) | store::Error::LeaseLost) || group.is_empty();
         let at_fault = !away && group.len() == 1;
@@ -329,12 +331,7 @@ impl Worker {
 }
 
 /// Starts the runs of a committed group, and only then tells its senders.
-fn deliver(
-    group: Vec<Submission>,
-    slots: Vec<Vec<Option<Slot>>>,
-    hungry: Vec<(Arc<Queue>, Due)>,
-    committed: Committed,
-) {
+fn deliver(group: Group, slots: Vec<Vec<Option<Slot>>>, hungry: Vec<(Arc<Queue>, Due)>, committed: Committed) {
     let now = jiff::Timestamp::now();
     for ((mut submission, slots), repeat) in group.into_iter().zip(slots).zip(committed.repeats) {
         for ((queue, job), slot) in std::mem::take(&mut submission.rows).into_iter().zip(slots) {
@@ -372,7 +369,7 @@ impl Submission {
         left.map(|row| row.run.port).chain(self.unblocked.iter().map(|queue| queue.id))
     }
 
-    fn tell(self, verdict: Verdict) {
+    fn tell(self: Box<Self>, verdict: Verdict) {
         if let (Some(broken), Err(_)) = (&self.chain, &verdict) {
             broken.store(true, Ordering::Relaxed);
         }

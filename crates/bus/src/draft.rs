@@ -19,7 +19,7 @@ pub(crate) struct Draft {
     live: Arc<Live>,
     /// The caller who waits on the flow of its runs.
     caller: Option<Arc<Caller>>,
-    pub submission: Submission,
+    pub submission: Box<Submission>,
     /// New runs, in groups that share a message. They get rows only if they turn out to need them.
     fresh: Vec<Vec<Job>>,
     fresh_bytes: u64,
@@ -45,7 +45,7 @@ pub(crate) enum Keep {
 impl Draft {
     pub fn new(app: &Arc<App>, live: &Arc<Live>, caller: Option<Arc<Caller>>) -> Draft {
         let (basis, lease) = (Some((app.clone(), live.number)), Some(app.core.cluster.lease()));
-        let submission = Submission { basis, lease, persist: true, ..Submission::default() };
+        let submission = Box::new(Submission { basis, lease, persist: true, ..Submission::default() });
         Draft {
             app: app.clone(),
             live: live.clone(),

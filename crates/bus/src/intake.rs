@@ -1,8 +1,11 @@
 //! Where a receive port's adapter hands its messages over.
 
+use std::future::poll_fn;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::Poll;
 
+use futures_util::FutureExt;
 use model::adapter::{BoxFuture, Incoming, Intake, Payload, Receipt, Refusal};
 use model::document::State;
 use model::{Entry, Failure, Id, Limits, Observed, Progress, Room, Stage, Status};
@@ -15,6 +18,7 @@ use crate::application::App;
 use crate::committer::Submission;
 use crate::draft::Draft;
 use crate::job::Job;
+use crate::lasting::Lasting;
 use crate::pass::{self, Errand, Pass, Stop};
 use crate::queue::Queue;
 use crate::request;
@@ -30,6 +34,12 @@ pub(crate) struct PortIntake {
     pub closed: CancellationToken,
     /// For a port that runs on one node, the lease under which this is that node.
     pub lease: Option<i64>,
+}
+
+/// A received message's run. It is boxed, since a future would hold it twice and be copied with it.
+pub(crate) struct Arrived {
+    pub job: Job,
+    pub errand: Errand,
 }
 
 /// What commits along with a received message.
@@ -70,18 +80,18 @@ impl Intake for PortIntake {
     }
 
     fn accept(&self, incoming: Incoming) -> BoxFuture<'_, Result<Receipt, Refusal>> {
-        let arrived =
-            self.arrive(incoming).map(|(job, errand)| self.app.core.runs.spawn(accept(self.app.clone(), job, errand)));
-        Box::pin(async { arrived?.await.unwrap_or_else(|_panic| Err(own_fault())) })
+        let accepting = self.arrive(incoming).map(|arrived| Box::pin(accept(self.app.clone(), arrived)));
+        let accepting = accepting.map(|work| Lasting::new(&self.app.core.runs, work));
+        Box::pin(async { accepting?.await.unwrap_or_else(|| Err(own_fault())) })
     }
 
     fn accept_all(&self, batch: Vec<Incoming>) -> BoxFuture<'_, Vec<Result<Receipt, Refusal>>> {
         let in_order = self.order_matters() || batch.iter().any(|incoming| incoming.checkpoint.is_some());
         let (chain, mut last) = (in_order.then(Arc::<AtomicBool>::default), None);
         let mut start = |incoming| {
-            let (job, mut errand) = self.arrive(incoming)?;
+            let mut arrived = self.arrive(incoming)?;
             let (app, previous) = (self.app.clone(), last.take());
-            if let Some(arrival) = errand.arrival.as_mut().filter(|_| in_order) {
+            if let Some(arrival) = arrived.errand.arrival.as_mut().filter(|_| in_order) {
                 let (next, turn) = oneshot::channel();
                 (arrival.chain, arrival.next, last) = (chain.clone(), Some(next), Some(turn));
             }
@@ -89,7 +99,7 @@ impl Intake for PortIntake {
                 if let Some(previous) = previous {
                     let _dropped = previous.await;
                 }
-                accept(app, job, errand).await
+                accept(app, arrived).await
             }))
         };
         let mut refused = None;
@@ -109,17 +119,21 @@ impl Intake for PortIntake {
 
     fn request(&self, incoming: Incoming) -> BoxFuture<'_, Result<(Id, Payload), Refusal>> {
         let (reply, answer) = oneshot::channel();
-        let arrived = self
-            .arrive(incoming)
-            .map(|(job, errand)| self.app.core.runs.spawn(request::serve(self.app.clone(), job, errand, reply)));
+        let serving = self.arrive(incoming).map(|arrived| Box::pin(request::serve(self.app.clone(), arrived, reply)));
+        let serving = serving.map(|work| Lasting::new(&self.app.core.runs, work));
         Box::pin(async {
-            arrived.map(drop)?;
-            answer.await.unwrap_or_else(|_panic| Err(own_fault()))
+            let (mut serving, mut answer) = (serving?, answer);
+            // Only `serving` answers, and it may go on after that.
+            poll_fn(|context| match (serving.poll_unpin(context), answer.try_recv()) {
+                (_, Ok(answer)) => Poll::Ready(answer),
+                (ended, _) => ended.map(|_panic| Err(own_fault())),
+            })
+            .await
         })
     }
 
     fn release(&self, claim: String) {
-        let mut submission = Submission { persist: true, ..Submission::default() };
+        let mut submission = Box::new(Submission { persist: true, ..Submission::default() });
         submission.change.released.push(Key::new(self.queue.id, "claim", &claim));
         drop(self.app.core.committer.submit(submission));
     }
@@ -133,7 +147,7 @@ impl Intake for PortIntake {
     }
 
     fn set_checkpoint(&self, checkpoint: String) {
-        let mut submission = Submission { persist: true, lease: self.lease, ..Submission::default() };
+        let mut submission = Box::new(Submission { persist: true, lease: self.lease, ..Submission::default() });
         submission.change.checkpoint = Some((self.queue.id, checkpoint));
         drop(self.app.core.committer.submit(submission));
     }
@@ -161,7 +175,7 @@ impl PortIntake {
         live.ports().any(|(port, _)| depends(port))
     }
 
-    fn arrive(&self, incoming: Incoming) -> Result<(Job, Errand), Refusal> {
+    fn arrive(&self, incoming: Incoming) -> Result<Box<Arrived>, Refusal> {
         let Incoming { payload, room, can_refuse, claim, checkpoint, flaw } = incoming;
         let (live, port, id) = (self.app.live(), self.queue.id, self.app.core.ids.next());
         let message =
@@ -186,13 +200,14 @@ impl PortIntake {
         };
         let mut job = Job::new(id, self.queue.clone(), message, Progress::at(Entry::Inbound(0)));
         job.lease = self.lease.unwrap_or(job.lease);
-        Ok((job, Errand { arrival: Some(arrival), ..Errand::default() }))
+        Ok(Box::new(Arrived { job, errand: Errand { arrival: Some(arrival), ..Errand::default() } }))
     }
 }
 
-async fn accept(app: Arc<App>, mut job: Job, mut errand: Errand) -> Result<Receipt, Refusal> {
-    let stop = pass::advance(&app, &mut job, &mut errand).await.err();
-    let (tally, arrival) = (errand.tally, errand.arrival.as_mut());
+async fn accept(app: Arc<App>, mut arrived: Box<Arrived>) -> Result<Receipt, Refusal> {
+    let Arrived { job, errand } = &mut *arrived;
+    let stop = pass::advance(&app, job, errand).await.err();
+    let (tally, arrival) = (std::mem::take(&mut errand.tally), errand.arrival.as_mut());
     match (stop, arrival) {
         (None, Some(arrival)) if tally.is_rejection() && arrival.can_refuse => {
             Err(Refusal::Rejected { flow: job.id, cause: tally.first_error.unwrap_or_default() })
@@ -200,7 +215,7 @@ async fn accept(app: Arc<App>, mut job: Job, mut errand: Errand) -> Result<Recei
         (None, _) => Ok(Receipt { flow: job.id, published: tally.published, failed: tally.failed, repeat: false }),
         (Some(Stop::Repeat(first)), Some(arrival)) => {
             if arrival.key.take().is_some_and(|receipt| receipt.key == first.key) {
-                record_repeat(&app, &job, arrival, first.flow).await?;
+                Box::pin(record_repeat(&app, job, arrival, first.flow)).await?;
             }
             Ok(Receipt { flow: first.flow, published: 0, failed: 0, repeat: true })
         }

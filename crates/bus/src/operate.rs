@@ -101,7 +101,7 @@ impl Bus {
                 variables.values.set(&name, value.clone());
                 let mut submission = Submission::default();
                 submission.change.variables = Some(variables.clone());
-                match app.core.committer.submit(submission).await {
+                match app.core.committer.submit(Box::new(submission)).await {
                     Err(NotCommitted::Store(store::Error::Overtaken { .. })) => continue,
                     verdict => verdict?,
                 };

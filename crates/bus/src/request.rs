@@ -13,7 +13,7 @@ use crate::application::App;
 use crate::callers::{Caller, Whereabouts};
 use crate::committer::Submission;
 use crate::draft::{Draft, Keep};
-use crate::intake::refusal;
+use crate::intake::{Arrived, refusal};
 use crate::job::Job;
 use crate::operate;
 use crate::pass::{self, Errand, Pass, Stop};
@@ -23,7 +23,8 @@ type Reply = oneshot::Sender<Result<(Id, Payload), Refusal>>;
 /// Takes the caller off the register however its task ends.
 struct Registered<'a>(&'a App, Arc<Caller>);
 
-pub(crate) async fn serve(app: Arc<App>, mut job: Job, mut errand: Errand, mut reply: Reply) {
+pub(crate) async fn serve(app: Arc<App>, mut arrived: Box<Arrived>, mut reply: Reply) {
+    let Arrived { job, errand } = &mut *arrived;
     let live = app.live();
     let Some(answering) = live.port(&job.queue.name).and_then(|(port, _)| port.answering.as_ref()) else {
         return tell(reply, Err(refusal(Stop::PortRemoved)));
@@ -34,7 +35,7 @@ pub(crate) async fn serve(app: Arc<App>, mut job: Job, mut errand: Errand, mut r
     job.caller = Some(caller.clone());
     drop(live);
 
-    if let Err(stop) = pass::advance(&app, &mut job, &mut errand).await {
+    if let Err(stop) = pass::advance(&app, job, errand).await {
         return tell(reply, Err(refusal(stop)));
     }
     let Some((status, error)) = errand.solicited.take() else {
@@ -72,7 +73,7 @@ pub(crate) async fn serve(app: Arc<App>, mut job: Job, mut errand: Errand, mut r
             store_unfinished(&app, &caller).await;
             drop(registered);
             let request = caller.state.lock().request.take();
-            Box::pin(answer(&app, &mut job, (request, response), (status, error), reply)).await;
+            Box::pin(answer(&app, job, (request, response), (status, error), reply)).await;
         }
         Err(refusal) => {
             if !durable {
@@ -80,7 +81,7 @@ pub(crate) async fn serve(app: Arc<App>, mut job: Job, mut errand: Errand, mut r
                 operate::terminate_abandoned(&app, &caller);
             }
             let committed =
-                pass::end_now(&app, &job, status, Stage::Response, error.unwrap_or_else(|| refusal.to_string()));
+                pass::end_now(&app, job, status, Stage::Response, error.unwrap_or_else(|| refusal.to_string()));
             tell(reply, Err(refusal));
             let _logged = committed.await;
         }
@@ -107,7 +108,7 @@ async fn watch_store(app: &App, caller: &Caller) -> Option<Message> {
 
 /// Ends a stored caller's wait for all nodes, and returns an answer that came just before.
 async fn last_look(app: &App, flow: Id) -> Option<Message> {
-    let mut closing = Submission::default();
+    let mut closing = Box::<Submission>::default();
     closing.change.callers.push(CallerChange::Close(flow));
     app.core.committer.submit(closing).await.ok()?;
     match app.core.cluster.nodes.as_ref()?.prospect(flow).await {
@@ -144,11 +145,9 @@ async fn answer(
         outcome.message.envelope.flow = job.id;
         pass.draft.conclude(job, outcome, true);
         if answer.is_ok() && !pass.has_written() {
-            let committed = pass.submit(&mut Errand::default());
-            drop(pass);
-            tell(reply, answer);
-            let _logged = committed.await;
-            return;
+            // It publishes nothing, so nothing follows from its commit.
+            drop(pass.submit(&mut Errand::default()));
+            return tell(reply, answer);
         }
         match pass.commit(&mut Errand::default()).await {
             Ok(()) => return tell(reply, answer),
@@ -199,7 +198,7 @@ impl Drop for Registered<'_> {
         self.0.callers.remove(&self.1);
         self.1.time_out();
         if self.1.state.lock().is_shared {
-            let mut removal = Submission { persist: true, ..Submission::default() };
+            let mut removal = Box::new(Submission { persist: true, ..Submission::default() });
             removal.change.callers.push(CallerChange::Remove(self.1.flow));
             drop(self.0.core.committer.submit(removal));
         }

@@ -14,8 +14,10 @@ use std::time::{Duration, Instant};
 use harness::*;
 use model::Json;
 
+#[cfg(unix)]
 #[global_allocator]
-static ALLOCATOR: wharf_stages::Metered<mimalloc::MiMalloc> = wharf_stages::Metered(mimalloc::MiMalloc);
+static ALLOCATOR: wharf_stages::Metered<tikv_jemallocator::Jemalloc> =
+    wharf_stages::Metered(tikv_jemallocator::Jemalloc);
 
 const SIZES: [usize; 3] = [1_000, 100_000, 10_000_000];
 

@@ -4,11 +4,9 @@ use std::fs::{self, File};
 use std::io::{self};
 use std::path::Path;
 
-use sqlx::{ConnectOptions, Connection};
-
 use crate::open::{DATABASE, KEY, require_database};
 use crate::sql::args;
-use crate::sql::sqlite::{fetch, options};
+use crate::sql::sqlite::Link;
 use crate::{Error, Result};
 
 /// The database's name until it is whole, so that a copy which was cut short is never taken for one.
@@ -21,7 +19,7 @@ pub struct Copied {
 }
 
 /// Writes the database, as it was at one moment, into the new or empty folder `to`. It holds up no commit.
-pub async fn back_up(data: &Path, to: &Path) -> Result<Copied> {
+pub fn back_up(data: &Path, to: &Path) -> Result<Copied> {
     require_database(data)?;
     if fs::read_dir(to).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(Error::Setup(format!("{} is not empty; a backup needs a folder of its own", to.display())));
@@ -30,20 +28,18 @@ pub async fn back_up(data: &Path, to: &Path) -> Result<Copied> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
     folder.recursive(true).create(to).map_err(unwritable(to))?;
-    let write = async {
+    let write = || {
         let unfinished = std::path::absolute(to.join(UNFINISHED)).map_err(unwritable(to))?;
         create_private(&unfinished).map_err(unwritable(to))?;
         let name = unfinished.to_str().ok_or_else(|| Error::Setup("the backup's path must be UTF-8".into()))?;
-        let mut source = options(&data.join(DATABASE)).read_only(true).connect().await?;
-        fetch(&mut source, "VACUUM INTO ?".into(), args![name]).await?;
-        source.close().await?;
+        Link::open(&data.join(DATABASE), false)?.fetch("VACUUM INTO ?", args![name])?;
         finish(data, to).map_err(unwritable(to))
     };
-    write.await.inspect_err(|_| _ = fs::remove_file(to.join(UNFINISHED)))
+    write().inspect_err(|_| _ = fs::remove_file(to.join(UNFINISHED)))
 }
 
 /// Checks a backup and copies it into `data`, which must hold no database.
-pub async fn restore(backup: &Path, data: &Path) -> Result<Copied> {
+pub fn restore(backup: &Path, data: &Path) -> Result<Copied> {
     require_database(backup)?;
     let _lock = crate::open::lock(data)?;
     let has_other_key = fs::read(data.join(KEY)).is_ok_and(|key| fs::read(backup.join(KEY)).ok() != Some(key));
@@ -53,24 +49,24 @@ pub async fn restore(backup: &Path, data: &Path) -> Result<Copied> {
             data.display()
         )));
     }
-    let write = async {
+    let write = || {
         let unfinished = data.join(UNFINISHED);
         copy(&backup.join(DATABASE), &unfinished).map_err(unwritable(data))?;
-        prepare(&unfinished).await.map_err(|error| Error::Setup(format!("the backup is damaged: {error}")))?;
+        prepare(&unfinished).map_err(|error| Error::Setup(format!("the backup is damaged: {error}")))?;
         finish(backup, data).map_err(unwritable(data))
     };
-    write.await.inspect_err(|_| _ = fs::remove_file(data.join(UNFINISHED)))
+    write().inspect_err(|_| _ = fs::remove_file(data.join(UNFINISHED)))
 }
 
-async fn prepare(database: &Path) -> Result<()> {
-    let mut connection = options(database).connect().await?;
-    let verdict: String = fetch(&mut connection, "PRAGMA integrity_check(1)".into(), args![]).await?[0].get(0)?;
+fn prepare(database: &Path) -> Result<()> {
+    let mut connection = Link::open(database, true)?;
+    let verdict: String = connection.fetch("PRAGMA integrity_check(1)", args![])?[0].get(0)?;
     if verdict != "ok" {
         return Err(Error::Setup(verdict));
     }
     // Any run that was waiting may have been sent since the backup was taken.
-    fetch(&mut connection, "UPDATE pending SET interrupted = 1 WHERE interrupted = 0".into(), args![]).await?;
-    Ok(connection.close().await?)
+    connection.fetch("UPDATE pending SET interrupted = 1 WHERE interrupted = 0", args![])?;
+    connection.close()
 }
 
 /// Brings the key along, and only then gives the database its name.

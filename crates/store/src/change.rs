@@ -44,6 +44,7 @@ pub struct Removed {
     pub status: Status,
     /// Deleted too, unless another run still needs it.
     pub message: Option<Id>,
+    pub size: u64,
     pub ordering_key: Option<Key>,
 }
 
@@ -177,7 +178,7 @@ impl Pending {
 
     pub fn removed(&self) -> Removed {
         let RunInfo { id, port, status, .. } = self.run;
-        Removed { id, port, status, message: self.message, ordering_key: self.ordering_key }
+        Removed { id, port, status, message: self.message, size: self.size, ordering_key: self.ordering_key }
     }
 }
 

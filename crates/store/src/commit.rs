@@ -157,6 +157,7 @@ impl Transaction<'_> {
 
         // Before the inserts, which can then use the freed pages.
         self.remove_messages(removed.iter().filter_map(|run| run.message).collect()).await?;
+        self.remove_parts(&removed).await?;
         let sql =
             "INSERT INTO messages (id, first_run, last_run, envelope, content_type, body) VALUES {(?, ?, ?, ?, ?, ?)}";
         let messages = all(changes, |change| &change.messages);

@@ -2,11 +2,10 @@
 
 use model::{Body, Id};
 
-use crate::Result;
-use crate::sql::{Transaction, args, damaged};
+use crate::sql::{Args, Transaction, args, damaged};
+use crate::{Removed, Result};
 
-/// A row of `messages` holds at most this much, and one that holds this much has further parts. The trigger that
-/// removes them has the same number.
+/// A row of `messages` holds at most this much, and one that holds this much has further parts.
 pub(crate) const PART: usize = 4 << 20;
 
 impl Transaction<'_> {
@@ -18,6 +17,14 @@ impl Transaction<'_> {
             self.execute(sql, args![message, start as i64, body.len() as i64, part]).await?;
         }
         Ok(())
+    }
+
+    /// Call this once the messages that `runs` no longer need have been deleted.
+    pub(crate) async fn remove_parts(&mut self, runs: &[&Removed]) -> Result<()> {
+        let large: Vec<Id> = runs.iter().filter(|run| run.size >= PART as u64).filter_map(|run| run.message).collect();
+        let sql = "DELETE FROM message_parts WHERE message_id IN ({?})
+                   AND NOT EXISTS (SELECT 1 FROM messages WHERE id = message_id)";
+        self.execute_rows(sql, Args::default, &large, |args, id| args.with(*id)).await.map(drop)
     }
 }
 

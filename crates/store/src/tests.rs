@@ -121,7 +121,7 @@ impl Fixture {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_shared_message_goes_with_its_last_run() {
     let mut f = fixture().await;
     let all: Vec<i64> = (1..=150).collect();
@@ -134,7 +134,7 @@ async fn a_shared_message_goes_with_its_last_run() {
     assert_eq!((f.rows("messages").await, f.rows("pending").await), (0, 0));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_page_stops_at_its_limits_and_says_when_the_next_run_is_due() {
     let mut f = fixture().await;
     let later = now_millis() + 60_000;
@@ -148,7 +148,7 @@ async fn a_page_stops_at_its_limits_and_says_when_the_next_run_is_due() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn only_the_owner_can_change_a_run_and_a_restart_lets_go() {
     let mut f = fixture().await;
     let taken = f.commit(&[publish(&[1], |_| {})]).await;
@@ -161,7 +161,7 @@ async fn only_the_owner_can_change_a_run_and_a_restart_lets_go() {
     assert_eq!((f.ledger().await, f.writer.node().last_id), (vec![(Status::Waiting, 1)], Id(1)));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_key_gives_one_run_at_a_time_and_a_held_one_blocks_only_its_own() {
     let mut f = fixture().await;
     let held = publish(&[1], |row| {
@@ -176,7 +176,7 @@ async fn a_key_gives_one_run_at_a_time_and_a_held_one_blocks_only_its_own() {
     assert_eq!(ids(&f.commit(&[complete(&held[0])]).await), [2]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_backlog_follows_its_port_into_order_and_out() {
     let mut f = fixture().await;
     f.writer.commit(&[&publish(&[1, 2, 3], |_| {})], &[]).await.unwrap();
@@ -186,7 +186,7 @@ async fn a_backlog_follows_its_port_into_order_and_out() {
     assert_eq!(ids(&f.commit(&[]).await), [2, 3]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_known_receipt_leaves_its_change_out_until_it_expires() {
     let mut f = fixture().await;
     let with = |id: i64, text: &str, expires_at: i64| Change {
@@ -199,7 +199,7 @@ async fn a_known_receipt_leaves_its_change_out_until_it_expires() {
     assert_eq!(repeats.iter().map(|repeat| repeat.map(|repeat| repeat.flow)).collect::<Vec<_>>(), [Some(Id(1)), None]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn stale_variables_and_stale_saves_conflict() {
     let mut f = fixture().await;
     let read = f.store.variables(f.application).await.unwrap();
@@ -212,7 +212,7 @@ async fn stale_variables_and_stale_saves_conflict() {
     assert_eq!(f.save(0, false, &json!({})).await.unwrap_err(), Error::Conflict);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn secrets_are_sealed_and_need_their_key() {
     let mut f = fixture().await;
     let document = json!({"authentications": {"Erp": {"type": "bearer", "token": "very-secret"}}});
@@ -227,7 +227,7 @@ async fn secrets_are_sealed_and_need_their_key() {
     assert!(refusal.to_string().contains("not the one"), "{refusal}");
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn search_spans_both_tables_and_retention_spares_held_runs() {
     let mut f = fixture().await;
     let held = |row: &mut Pending| (row.run.status, row.due_at, row.refused) = (Status::Error, None, row.run.id.0 == 2);
@@ -247,7 +247,7 @@ async fn search_spans_both_tables_and_retention_spares_held_runs() {
     assert_eq!(f.ledger().await, [(Status::Completed, 2), (Status::Error, 2)]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn writing_resumes_after_the_disk_was_full() {
     let mut f = fixture_on(None).await;
     let allow = async |writer: &mut Writer, pages: u32| {
@@ -262,7 +262,7 @@ async fn writing_resumes_after_the_disk_was_full() {
     assert_eq!(ids(&f.commit(&[large]).await), [1]);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn the_index_finds_what_a_scan_would_also_for_late_runs_and_after_retention() {
     let mut f = fixture().await;
     let finish = |ids: Vec<i64>, status| Change {
@@ -316,12 +316,13 @@ async fn the_index_finds_what_a_scan_would_also_for_late_runs_and_after_retentio
     assert!(store.stale_blocks().await.unwrap().is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn any_text_and_any_bytes_can_be_held() {
     let mut f = fixture().await;
     let mut change = publish(&[1], |row| (row.run.status, row.run.error) = (Status::Error, Some("'?{\0}".into())));
     let bytes: Vec<u8> = (0..=255).cycle().take(2 * parts::PART + 1).collect();
     change.messages[0].body = Body::new(bytes.clone(), None);
+    change.pending[0].size = bytes.len() as u64;
     let taken = f.commit(&[change]).await;
     assert!(taken[0].row.run.error.as_ref().unwrap().starts_with("'?{") && taken[0].message.body.bytes() == &bytes);
     f.commit(&[complete(&taken[0])]).await;

@@ -1,9 +1,9 @@
 //! Moving an installation from SQLite to PostgreSQL.
 
-use futures_util::TryStreamExt;
-use sqlx::AssertSqlSafe;
+use tokio::runtime::Handle;
 
 use crate::open::{self, DATABASE, MOVED, Place};
+use crate::sql::sqlite::Link;
 use crate::sql::{Args, Connection, Row, Transaction, Value, args};
 use crate::{Error, Result, Store};
 
@@ -32,7 +32,7 @@ pub async fn move_to_postgres(place: Place, url: String) -> Result<Vec<(String, 
         let columns =
             source.readers.fetch("SELECT name, type FROM pragma_table_info(?)", args![table.as_str()]).await?;
         let columns: Vec<_> = columns.iter().map(|row| Ok((row.get(0)?, row.get(1)?))).collect::<Result<_>>()?;
-        let rows = copy(reader, &mut transaction, &table, &columns).await?;
+        let rows = copy(reader, &mut transaction, &table, &columns)?;
         copied.push((table, rows));
     }
     for table in ["applications", "ports", "audit"] {
@@ -46,38 +46,27 @@ pub async fn move_to_postgres(place: Place, url: String) -> Result<Vec<(String, 
     source.close().await;
     let Connection::Sqlite(reader) = writer.connection else { unreachable!("no URL was given") };
     // The last connection to close leaves everything in the one file.
-    sqlx::Connection::close(reader).await?;
+    reader.close()?;
     std::fs::rename(folder.join(DATABASE), folder.join(MOVED)).map_err(open::unusable(&folder))?;
     Ok(copied)
 }
 
 /// `columns` are names and SQLite's types.
-async fn copy(
-    from: &mut sqlx::SqliteConnection,
-    to: &mut Transaction<'_>,
-    table: &str,
-    columns: &[(String, String)],
-) -> Result<u64> {
+fn copy(from: &mut Link, to: &mut Transaction<'_>, table: &str, columns: &[(String, String)]) -> Result<u64> {
     let names = columns.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
     let insert = format!("INSERT INTO {table} ({names}) VALUES {{({})}}", vec!["?"; columns.len()].join(", "));
-    let mut rows = sqlx::query(AssertSqlSafe(format!("SELECT {names} FROM {table}"))).fetch(from);
-    let (mut copied, mut more) = (0, true);
-    while more {
-        let (mut chunk, mut bytes) = (vec![], 0);
-        while more && bytes < CHUNK_BYTES {
-            let row = rows.try_next().await?.map(Row::Sqlite);
-            more = row.is_some();
-            if let Some(row) = row {
-                let values = columns.iter().enumerate().map(|(at, (_, kind))| read(&row, at, kind));
-                let values: Vec<_> = values.collect::<Result<_>>()?;
-                bytes += values.iter().map(size).sum::<usize>();
-                chunk.push(values);
-            }
+    let bind = |args: Args, values: &Vec<Value>| values.iter().cloned().fold(args, Args::with_value);
+    let mut send = |chunk: Vec<_>| Handle::current().block_on(to.execute_rows(&insert, Args::default, &chunk, bind));
+    let (mut copied, mut chunk, mut bytes) = (0, vec![], 0);
+    from.run(&format!("SELECT {names} FROM {table}"), [args![]], |row| {
+        let values = columns.iter().enumerate().map(|(at, (_, kind))| read(&row, at, kind));
+        bytes += chunk.push_mut(values.collect::<Result<Vec<_>>>()?).iter().map(size).sum::<usize>();
+        if bytes >= CHUNK_BYTES {
+            (copied, bytes) = (copied + send(std::mem::take(&mut chunk))?, 0);
         }
-        let bind = |args: Args, values: &Vec<Value>| values.iter().cloned().fold(args, Args::with_value);
-        copied += to.execute_rows(&insert, Args::default, &chunk, bind).await?;
-    }
-    Ok(copied)
+        Ok(())
+    })?;
+    Ok(copied + tokio::task::block_in_place(|| send(chunk))?)
 }
 
 fn read(row: &Row, column: usize, kind: &str) -> Result<Value> {

@@ -15,9 +15,9 @@ pub struct Flags {
     server: Whereabouts,
 }
 
-pub async fn back_up(flags: Flags) -> Result<()> {
+pub fn back_up(flags: Flags) -> Result<()> {
     let (backup, data) = flags.folders()?;
-    let copied = bus::back_up(&data, &backup).await?;
+    let copied = bus::back_up(&data, &backup)?;
     let key = match copied.has_key {
         true => "It holds every message and the secret key, so keep it private.",
         false => "It can be opened only with the server's WHARF_SECRET_KEY, which it does not hold.",
@@ -26,9 +26,9 @@ pub async fn back_up(flags: Flags) -> Result<()> {
     Ok(())
 }
 
-pub async fn restore(flags: Flags) -> Result<()> {
+pub fn restore(flags: Flags) -> Result<()> {
     let (backup, data) = flags.folders()?;
-    let copied = bus::restore(&backup, &data).await?;
+    let copied = bus::restore(&backup, &data)?;
     let key = if copied.has_key { "" } else { " Start the server with the WHARF_SECRET_KEY that it had." };
     println!("Restored {} to {} ({}).{key}", backup.display(), data.display(), ByteSize(copied.bytes));
     Ok(())

@@ -18,9 +18,14 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use remote::Client;
+#[cfg(not(unix))]
+use std::alloc::System as Allocator;
+#[cfg(unix)]
+use tikv_jemallocator::Jemalloc as Allocator;
 
+/// A message is freed on another thread than it was made on, where jemalloc uses its memory again while it is still cached.
 #[global_allocator]
-static ALLOCATOR: stages::Metered<mimalloc::MiMalloc> = stages::Metered(mimalloc::MiMalloc);
+static ALLOCATOR: stages::Metered<Allocator> = stages::Metered(Allocator);
 
 /// Maps and scripts recurse. Only the part of a stack that is used takes memory.
 const STACK_BYTES: usize = 16 << 20;
@@ -101,8 +106,8 @@ fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Serve(flags) => config::Config::load(*flags).and_then(|config| on_runtime(serve::run(config))),
         Command::Demo(flags) => on_runtime(demo::run(flags)),
-        Command::Backup(flags) => on_runtime(backup::back_up(flags)),
-        Command::Restore(flags) => on_runtime(backup::restore(flags)),
+        Command::Backup(flags) => backup::back_up(flags),
+        Command::Restore(flags) => backup::restore(flags),
         Command::MigrateStore(server) => on_runtime(backup::migrate_store(server)),
         Command::Check { path, config } => check::run(&path, config),
         Command::Apply { path, dry_run, server } => {

@@ -239,6 +239,7 @@ fn a_kept_connection_that_the_server_closes_costs_no_attempt() {
     assert_eq!((unanswered.join().unwrap(), wharf.settle().as_str()), (again, "completed 4"));
 
     // On a new connection the same is a failure of the destination.
+    drop(fresh);
     wharf.order(3);
     drop(accept());
     assert_contains(&error_of(&wharf, 3), "gave no answer");

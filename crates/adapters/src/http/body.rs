@@ -7,7 +7,7 @@ use bytes::Bytes;
 use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 use http_body_util::BodyExt;
 use hyper::HeaderMap;
-use hyper::body::{Body, Incoming};
+use hyper::body::Body;
 use hyper::header::CONTENT_ENCODING;
 use model::document::Period;
 use model::{Room, size_text};
@@ -32,13 +32,13 @@ pub(super) enum Encoding {
 }
 
 /// Refuses a body whose stated length is over the limit.
-pub(super) fn check_length(body: &Incoming, limit: u64) -> Result<(), Unread> {
+pub(super) fn check_length(body: &impl Body, limit: u64) -> Result<(), Unread> {
     if body.size_hint().lower() > limit { Err(Unread::TooLarge { limit: "body", bytes: limit }) } else { Ok(()) }
 }
 
 /// Even a body of one chunk is copied, because a chunk would keep its connection's whole buffer alive.
 pub(super) async fn read(
-    body: &mut Incoming,
+    body: &mut (impl Body<Data = Bytes, Error = hyper::Error> + Unpin),
     limit: u64,
     longest_silence: Duration,
     mut grow: impl FnMut(u64) -> bool,

@@ -1,46 +1,32 @@
 //! One exchange with a destination, over a pool of connections that all send ports share unless they
 //! have certificates or a proxy.
 
-use std::cell::Cell;
-use std::io::ErrorKind;
 use std::sync::OnceLock;
 use std::task::Poll;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::Full;
-use hyper::body::Incoming;
 use hyper::header::{HeaderValue, PROXY_AUTHORIZATION};
 use hyper::{Request, Response, StatusCode, Uri};
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
-use hyper_util::client::legacy::connect::{Connect, Connected, Connection, HttpConnector, capture_connection};
-use hyper_util::client::legacy::{Client, Error};
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector};
+use hyper_util::rt::TokioIo;
 use model::adapter::BoxFuture;
 use tokio::sync::OnceCell;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 use tower::ServiceExt;
-use tower::util::MapRequest;
 
 use super::body::root_cause;
+use super::pool::{Pool, Reply, Unanswered};
 use crate::remote::{CONNECT_TIMEOUT, Stream};
 use crate::tls::Trust;
 
-/// Under the minute after which many servers and load balancers drop an idle connection.
-const LONGEST_IDLE: Duration = Duration::from_secs(50);
-/// A connection that was dead already fails within a round trip. After this long, the server was at work.
-const DEAD_ON_ARRIVAL: Duration = Duration::from_secs(1);
-
-tokio::task_local! {
-    /// Whether the request at hand found no idle connection. The pool does not tell.
-    static DIALLED: Cell<bool>;
-}
-
 #[derive(Default)]
 pub(super) struct Clients {
-    plain: OnceLock<Pool<Tcp>>,
-    secure: OnceCell<Pool<HttpsConnector<Tcp>>>,
+    plain: OnceLock<Pool>,
+    secure: OnceCell<Pool>,
     trust: Trust,
     proxy: Option<Proxy>,
 }
@@ -49,27 +35,13 @@ pub(super) struct Clients {
 pub(super) struct Proxy {
     uri: Uri,
     login: Option<HeaderValue>,
-    plain: OnceLock<Pool<ToProxy>>,
-    secure: OnceCell<Pool<HttpsConnector<Tunnel<Tcp>>>>,
+    plain: OnceLock<Pool>,
+    secure: OnceCell<Pool>,
 }
 
 /// Connects to the proxy, whatever the destination.
 #[derive(Clone)]
 struct ToProxy(Uri);
-
-pub(super) enum Unanswered {
-    /// Nothing was sent.
-    NoConnection(String),
-    Broken(String),
-    TimedOut,
-}
-
-type Tcp = MapRequest<HttpConnector, fn(Uri) -> Uri>;
-
-struct Pool<C> {
-    kept: Client<C, Full<Bytes>>,
-    fresh: Client<C, Full<Bytes>>,
-}
 
 impl Clients {
     pub fn new(trust: Trust, proxy: Option<Proxy>) -> Clients {
@@ -82,7 +54,7 @@ impl Clients {
         secure: bool,
         deadline: Instant,
         request: impl Fn() -> Request<Full<Bytes>>,
-    ) -> Result<Response<Incoming>, Unanswered> {
+    ) -> Result<Response<Reply>, Unanswered> {
         if let Some(proxy) = &self.proxy {
             return Box::pin(proxy.exchange(&self.trust, secure, deadline, request)).await;
         }
@@ -126,7 +98,7 @@ impl Proxy {
         secure: bool,
         deadline: Instant,
         request: impl Fn() -> Request<Full<Bytes>>,
-    ) -> Result<Response<Incoming>, Unanswered> {
+    ) -> Result<Response<Reply>, Unanswered> {
         let answer = if secure {
             let pool = self.secure.get_or_try_init(|| async { secured(self.tunnel(), trust).await.map(Pool::new) });
             pool.await.map_err(Unanswered::NoConnection)?.exchange(deadline, request).await
@@ -147,7 +119,7 @@ impl Proxy {
         }
     }
 
-    fn tunnel(&self) -> Tunnel<Tcp> {
+    fn tunnel(&self) -> Tunnel<HttpConnector> {
         self.login.iter().cloned().fold(Tunnel::new(self.uri.clone(), tcp()), Tunnel::with_auth)
     }
 
@@ -178,68 +150,15 @@ impl Connection for Stream {
     }
 }
 
-impl<C: Connect + Clone + Send + Sync + 'static> Pool<C> {
-    fn new(connector: C) -> Pool<C> {
-        let mut builder = Client::builder(TokioExecutor::new());
-        // Some old servers know header names only in their usual case.
-        builder.pool_timer(TokioTimer::new()).pool_idle_timeout(LONGEST_IDLE).http1_title_case_headers(true);
-        Pool { kept: builder.build(connector.clone()), fresh: builder.pool_max_idle_per_host(0).build(connector) }
-    }
-
-    /// A server may close an idle connection just as a request is written to it. That is no failure of the destination,
-    /// so the request goes once more, with the same `Idempotency-Key`, on a new connection.
-    async fn exchange(
-        &self,
-        deadline: Instant,
-        request: impl Fn() -> Request<Full<Bytes>>,
-    ) -> Result<Response<Incoming>, Unanswered> {
-        let began = Instant::now();
-        let first = async { (ask(&self.kept, request(), deadline).await, DIALLED.with(Cell::get)) };
-        let answer = match DIALLED.scope(Cell::new(false), first).await {
-            (Ok(Err(error)), false) if was_closed(&error) && began.elapsed() < DEAD_ON_ARRIVAL => {
-                ask(&self.fresh, request(), deadline).await
-            }
-            (answer, _) => answer,
-        };
-        answer?.map_err(|error| match error.is_connect() {
-            true => Unanswered::NoConnection(root_cause(&error).to_string()),
-            false => Unanswered::Broken(root_cause(&error).to_string()),
-        })
-    }
-}
-
-async fn ask<C: Connect + Clone + Send + Sync + 'static>(
-    client: &Client<C, Full<Bytes>>,
-    mut request: Request<Full<Bytes>>,
-    deadline: Instant,
-) -> Result<Result<Response<Incoming>, Error>, Unanswered> {
-    let connection = capture_connection(&mut request);
-    timeout_at(deadline, client.request(request)).await.map_err(|_| match *connection.connection_metadata() {
-        Some(_) => Unanswered::TimedOut,
-        None => Unanswered::NoConnection("there was no connection within the `timeout`".into()),
-    })
-}
-
-fn was_closed(error: &Error) -> bool {
-    const CLOSED: [ErrorKind; 4] =
-        [ErrorKind::ConnectionReset, ErrorKind::ConnectionAborted, ErrorKind::BrokenPipe, ErrorKind::UnexpectedEof];
-    let cause = root_cause(error);
-    cause.downcast_ref::<hyper::Error>().is_some_and(|error| error.is_incomplete_message() || error.is_canceled())
-        || cause.downcast_ref::<std::io::Error>().is_some_and(|error| CLOSED.contains(&error.kind()))
-}
-
 async fn secured<C>(connector: C, trust: &Trust) -> Result<HttpsConnector<C>, String> {
     Ok(HttpsConnector::from((connector, trust.config().await?)))
 }
 
-fn tcp() -> Tcp {
+fn tcp() -> HttpConnector {
     let mut connector = HttpConnector::new();
     connector.enforce_http(false);
     connector.set_nodelay(true);
     connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
     connector.set_keepalive(Some(Duration::from_secs(30)));
-    MapRequest::new(connector, |uri| {
-        let _in_the_background = DIALLED.try_with(|dialled| dialled.set(true));
-        uri
-    })
+    connector
 }

@@ -7,6 +7,7 @@ mod headers;
 mod listener;
 mod multipart;
 mod oauth2;
+mod pool;
 mod problem;
 mod receive;
 mod routes;

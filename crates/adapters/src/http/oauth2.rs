@@ -14,8 +14,9 @@ use tokio::time::{Instant, timeout_at};
 use url::form_urlencoded;
 
 use super::body;
-use super::client::{Clients, Unanswered};
+use super::client::Clients;
 use super::headers::parse_value;
+use super::pool::Unanswered;
 use super::target::Target;
 use crate::remote::Shared;
 
@@ -63,6 +64,7 @@ impl Tokens {
             let headers = request.headers_mut();
             headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/x-www-form-urlencoded"));
             headers.insert(header::ACCEPT, HeaderValue::from_static("application/json"));
+            headers.insert(header::HOST, target.host.clone());
             headers.extend(login.clone().map(|login| (header::AUTHORIZATION, login)));
             request
         };

@@ -6,7 +6,6 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use expr::{Expression, Place};
 use http_body_util::Full;
-use hyper::body::Incoming;
 use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::{HeaderMap, Method, Request, Response, StatusCode};
 use indexmap::IndexMap;
@@ -18,12 +17,13 @@ use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 
 use super::body::{self, Encoding, Unread};
-use super::client::{Clients, Proxy, Unanswered};
+use super::client::{Clients, Proxy};
 use super::credentials::{self, Credentials};
 use super::headers::{self, Hidden, Written};
 use super::multipart::{Form, PartConfig};
 use super::oauth2::Tokens;
 use super::parse_method;
+use super::pool::{Reply, Unanswered};
 use super::target::{self, AllowedHost, Target};
 use crate::setting::Setting;
 use crate::tls::Trust;
@@ -183,7 +183,7 @@ impl Port {
         status.is_success() || self.accept_status.contains(&status.as_u16())
     }
 
-    async fn read(&self, headers: &HeaderMap, body: &mut Incoming) -> Result<Bytes, Unread> {
+    async fn read(&self, headers: &HeaderMap, body: &mut Reply) -> Result<Bytes, Unread> {
         // Replies take no room, since the port's `concurrency` bounds their number.
         let bytes = body::read(body, self.limits.body, self.timeout.0, |_| true).await?;
         match Encoding::of(headers)? {
@@ -298,17 +298,13 @@ impl Delivery for Call {
 }
 
 impl Call {
-    async fn exchange(&self, deadline: Instant, redirected: bool) -> Result<Response<Incoming>, SendError> {
+    async fn exchange(&self, deadline: Instant, redirected: bool) -> Result<Response<Reply>, SendError> {
         let exchange = self.port.clients.exchange(self.target.is_secure(), deadline, || self.request());
         exchange.await.map_err(|why| self.unanswered(why, redirected))
     }
 
     /// A kept token may have been revoked, so a request that is refused with one goes once more with a new one.
-    async fn exchange_with_token(
-        &mut self,
-        tokens: &Tokens,
-        deadline: Instant,
-    ) -> Result<Response<Incoming>, SendError> {
+    async fn exchange_with_token(&mut self, tokens: &Tokens, deadline: Instant) -> Result<Response<Reply>, SendError> {
         let began = Instant::now();
         loop {
             let token = tokens
@@ -380,7 +376,7 @@ impl Call {
     /// Reads the reply, and says whether it is a response.
     async fn conclude(
         &self,
-        response: Response<Incoming>,
+        response: Response<Reply>,
         deadline: Instant,
         attempt: Attempt<'_>,
     ) -> Result<Payload, SendError> {

@@ -11,8 +11,8 @@ pub(crate) use values::{Arg, Args, Row, Value, args, to_json};
 
 use std::sync::Arc;
 
+use sqlx::SqlStr;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::{Connection as _, SqlStr};
 
 use crate::{Error, Result};
 use postgres::{Lane, Line, Server};
@@ -20,13 +20,13 @@ use postgres::{Lane, Line, Server};
 /// The connections for reading.
 #[derive(Clone)]
 pub(crate) enum Pool {
-    Sqlite(sqlx::SqlitePool),
+    Sqlite(Arc<sqlite::Readers>),
     Postgres(Arc<Server>),
 }
 
 /// The connection for writing.
 pub(crate) enum Connection {
-    Sqlite(sqlx::SqliteConnection),
+    Sqlite(sqlite::Link),
     Postgres(Line),
 }
 
@@ -38,14 +38,14 @@ pub(crate) struct Transaction<'a> {
 }
 
 enum Inner<'a> {
-    Sqlite(sqlx::SqliteTransaction<'a>),
+    Sqlite(sqlite::Transaction<'a>),
     Postgres(postgres::Transaction<'a>),
 }
 
 impl Pool {
     pub async fn fetch(&self, sql: &str, args: Args) -> Result<Vec<Row>> {
         match self {
-            Pool::Sqlite(pool) => sqlite::fetch(pool, sql.into(), args).await,
+            Pool::Sqlite(pool) => pool.begin().await?.link().fetch(sql, args),
             Pool::Postgres(server) => {
                 server.fetch(Lane::Slow, postgres::statement(sql, args, Args::default(), 0)).await
             }
@@ -64,7 +64,7 @@ impl Pool {
 impl Connection {
     pub async fn begin(&mut self) -> Result<Transaction<'_>> {
         let inner = match self {
-            Connection::Sqlite(connection) => Inner::Sqlite(connection.begin_with("BEGIN IMMEDIATE").await?),
+            Connection::Sqlite(connection) => Inner::Sqlite(connection.begin()?),
             Connection::Postgres(line) => Inner::Postgres(line.begin("BEGIN").await?.0),
         };
         Ok(inner.into())
@@ -94,7 +94,7 @@ impl<'a> Transaction<'a> {
     pub async fn execute(&mut self, sql: &str, args: Args) -> Result<u64> {
         self.flush().await?;
         match &mut self.inner {
-            Inner::Sqlite(open) => sqlite::execute(open, sql.into(), args).await,
+            Inner::Sqlite(open) => open.link().run(sql, [args], |_| Ok(())),
             Inner::Postgres(open) => open.execute(postgres::statement(sql, args, Args::default(), 0)).await,
         }
     }
@@ -102,12 +102,12 @@ impl<'a> Transaction<'a> {
     pub async fn fetch(&mut self, sql: &str, args: Args) -> Result<Vec<Row>> {
         self.flush().await?;
         match &mut self.inner {
-            Inner::Sqlite(open) => sqlite::fetch(&mut **open, sql.into(), args).await,
+            Inner::Sqlite(open) => open.link().fetch(sql, args),
             Inner::Postgres(open) => open.fetch(postgres::statement(sql, args, Args::default(), 0)).await,
         }
     }
 
-    /// Runs `template` for all of `rows` in as few statements as it can. `first` gives the values of any marks before
+    /// Runs `template` for all of `rows`. `first` gives the values of any marks before
     /// the braces, and there are none after them.
     pub async fn execute_rows<T>(
         &mut self,
@@ -116,21 +116,17 @@ impl<'a> Transaction<'a> {
         rows: &[T],
         bind: impl Fn(Args, &T) -> Args,
     ) -> Result<u64> {
-        let mut changed = 0;
-        for chunk in rows.chunks(self.most_rows()) {
-            self.flush().await?;
-            changed += match &mut self.inner {
-                Inner::Sqlite(open) => {
-                    let args = chunk.iter().fold(first(), &bind);
-                    sqlite::execute(open, sqlite::expand(template, chunk.len()), args).await?
-                }
-                Inner::Postgres(open) => {
-                    let values = chunk.iter().fold(Args::default(), &bind);
-                    open.execute(postgres::statement(template, first(), values, chunk.len())).await?
-                }
-            };
+        if rows.is_empty() {
+            return Ok(0);
         }
-        Ok(changed)
+        self.flush().await?;
+        match &mut self.inner {
+            Inner::Sqlite(open) => open.link().run(&for_one(template), each(first, rows, bind), |_| Ok(())),
+            Inner::Postgres(open) => {
+                let values = rows.iter().fold(Args::default(), &bind);
+                open.execute(postgres::statement(template, first(), values, rows.len())).await
+            }
+        }
     }
 
     /// Like [`Transaction::execute_rows`], for a statement that returns rows.
@@ -141,21 +137,17 @@ impl<'a> Transaction<'a> {
         rows: &[T],
         bind: impl Fn(Args, &T) -> Args,
     ) -> Result<Vec<Row>> {
-        let mut found = vec![];
-        for chunk in rows.chunks(self.most_rows()) {
-            self.flush().await?;
-            found.extend(match &mut self.inner {
-                Inner::Sqlite(open) => {
-                    let args = chunk.iter().fold(first(), &bind);
-                    sqlite::fetch(&mut **open, sqlite::expand(template, chunk.len()), args).await?
-                }
-                Inner::Postgres(open) => {
-                    let values = chunk.iter().fold(Args::default(), &bind);
-                    open.fetch(postgres::statement(template, first(), values, chunk.len())).await?
-                }
-            });
+        if rows.is_empty() {
+            return Ok(vec![]);
         }
-        Ok(found)
+        self.flush().await?;
+        match &mut self.inner {
+            Inner::Sqlite(open) => open.link().fetch_each(&for_one(template), each(first, rows, bind)),
+            Inner::Postgres(open) => {
+                let values = rows.iter().fold(Args::default(), &bind);
+                open.fetch(postgres::statement(template, first(), values, rows.len())).await
+            }
+        }
     }
 
     /// Like [`Transaction::execute_rows`]. Inserts that follow each other share a round trip, so each must be into
@@ -171,7 +163,7 @@ impl<'a> Transaction<'a> {
     pub async fn commit(mut self) -> Result<()> {
         self.flush().await?;
         match self.inner {
-            Inner::Sqlite(open) => Ok(open.commit().await?),
+            Inner::Sqlite(mut open) => open.link().fetch("COMMIT", Args::default()).map(drop),
             Inner::Postgres(open) => open.commit().await,
         }
     }
@@ -198,10 +190,22 @@ impl<'a> Transaction<'a> {
     pub fn postgres(&mut self) -> Option<&mut postgres::Transaction<'a>> {
         if let Inner::Postgres(open) = &mut self.inner { Some(open) } else { None }
     }
+}
 
-    fn most_rows(&self) -> usize {
-        if self.is_shared() { usize::MAX } else { sqlite::MOST_ROWS }
-    }
+/// SQLite is quickest with one short statement that it runs for each row.
+fn for_one(template: &str) -> String {
+    template.split(['{', '}']).collect()
+}
+
+fn each<T>(first: impl Fn() -> Args, rows: &[T], bind: impl Fn(Args, &T) -> Args) -> impl Iterator<Item = Args> {
+    let mut most = 0;
+    rows.iter().map(move |row| {
+        let mut args = first();
+        args.0.reserve(most);
+        let args = bind(args, row);
+        most = args.0.len();
+        args
+    })
 }
 
 /// `files` are each migration's name and text, in order.
@@ -232,10 +236,6 @@ impl From<sqlx::Error> for Error {
         let Some((cause, code)) = error.as_database_error().and_then(|cause| Some((cause, cause.code()?))) else {
             return Error::Unavailable(error.to_string());
         };
-        let kind = match cause.try_downcast_ref::<sqlx::sqlite::SqliteError>() {
-            Some(_) => sqlite::error_kind(&code),
-            None => postgres::error_kind(&code),
-        };
-        kind(cause.message().into())
+        postgres::error_kind(&code)(cause.message().into())
     }
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use model::{Body, Id, Name, Status};
+use rusqlite::types::Value as Cell;
 use sqlx::postgres::PgRow;
-use sqlx::sqlite::SqliteRow;
-use sqlx::{Decode, Postgres, Row as _, Sqlite, Type};
+use sqlx::{Decode, Postgres, Row as _, Type};
 
 use super::damaged;
 use crate::{ApplicationId, Key, PortId, Result};
@@ -34,8 +34,37 @@ macro_rules! args {
 pub(crate) use args;
 
 pub(crate) enum Row {
-    Sqlite(SqliteRow),
+    Sqlite(Vec<Cell>),
     Postgres(PgRow),
+}
+
+/// What a column can be read as.
+pub(crate) trait Column<'r>: Decode<'r, Postgres> + Type<Postgres> {
+    fn of(cell: &'r Cell) -> Option<Self>;
+}
+
+macro_rules! column {
+    ($($type:ty: $kind:ident($value:ident) => $read:expr;)*) => {$(
+        impl<'r> Column<'r> for $type {
+            fn of(cell: &'r Cell) -> Option<$type> {
+                if let Cell::$kind($value) = cell { Some($read) } else { None }
+            }
+        }
+    )*};
+}
+
+column! {
+    i64: Integer(number) => *number;
+    &'r str: Text(text) => text;
+    String: Text(text) => text.clone();
+    &'r [u8]: Blob(bytes) => bytes;
+    Vec<u8>: Blob(bytes) => bytes.clone();
+}
+
+impl<'r, T: Column<'r>> Column<'r> for Option<T> {
+    fn of(cell: &'r Cell) -> Option<Option<T>> {
+        if *cell == Cell::Null { Some(None) } else { T::of(cell).map(Some) }
+    }
 }
 
 impl Args {
@@ -90,14 +119,13 @@ impl<T: Arg> Arg for Option<T> {
 }
 
 impl Row {
-    pub fn get<'r, T>(&'r self, column: usize) -> Result<T>
-    where
-        T: Decode<'r, Sqlite> + Type<Sqlite> + Decode<'r, Postgres> + Type<Postgres>,
-    {
-        Ok(match self {
-            Row::Sqlite(row) => row.try_get(column)?,
-            Row::Postgres(row) => row.try_get(column)?,
-        })
+    pub fn get<'r, T: Column<'r>>(&'r self, column: usize) -> Result<T> {
+        match self {
+            Row::Sqlite(cells) => {
+                cells.get(column).and_then(T::of).ok_or_else(|| damaged("a value has the wrong type"))
+            }
+            Row::Postgres(row) => Ok(row.try_get(column)?),
+        }
     }
 
     pub fn unsigned<T: TryFrom<i64>>(&self, column: usize) -> Result<T> {
