@@ -1,11 +1,12 @@
 //! A message: a body, and what travels with it. The serde forms here are stored, so they may only gain optional fields.
 
 use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use arcstr::ArcStr;
 use bytes::Bytes;
 use expr::{Syntax, Value};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::{Context, Id, Name, Stage, Trace};
@@ -91,7 +92,7 @@ pub struct Body(Arc<SharedBody>);
 struct SharedBody {
     bytes: Bytes,
     content_type: Option<ArcStr>,
-    trees: [OnceLock<xpath::Node>; 2],
+    trees: Mutex<[Option<xpath::Node>; 2]>,
 }
 
 impl Message {
@@ -136,14 +137,18 @@ impl Body {
     }
 
     pub fn tree(&self, syntax: Syntax, encoding: Option<&str>, max_depth: usize) -> Result<xpath::Node, String> {
-        let cached = &self.0.trees[syntax as usize];
-        if let Some(tree) = cached.get() {
-            return Ok(tree.clone());
+        if let Some(tree) = self.0.trees.lock()[syntax as usize].clone() {
+            return Ok(tree);
         }
         let text = self.text(syntax == Syntax::Xml, encoding);
         let text = text.map_err(|error| format!("the body cannot be read as {}: {error}", syntax.label()))?;
         let tree = syntax.parse(&text, max_depth).map_err(|error| format!("the body {error}"))?;
-        Ok(cached.get_or_init(|| tree).clone())
+        Ok(self.0.trees.lock()[syntax as usize].get_or_insert(tree).clone())
+    }
+
+    /// A tree takes several times the memory of its bytes, so a body that only waits is better without.
+    pub fn forget_tree(&self) {
+        let _freed_outside_the_lock = std::mem::take(&mut *self.0.trees.lock());
     }
 }
 

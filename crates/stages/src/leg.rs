@@ -56,6 +56,10 @@ impl Leg {
         Leg { open, pipeline, map, close, outbound, slow, writes }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.open.is_empty() && self.pipeline.is_empty() && !self.map.any(|_| true) && self.close.is_empty()
+    }
+
     pub fn maps_read_clock(&self) -> bool {
         self.map.any(|map| map.reads_clock)
     }

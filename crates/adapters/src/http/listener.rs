@@ -51,6 +51,8 @@ impl Listener {
     {
         let (connections, mut http) = (GracefulShutdown::new(), http1::Builder::new());
         http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_header_size(MOST_HEADER_BYTES);
+        // A connection keeps its buffer, which by default grows to six times this.
+        http.max_buf_size(MOST_HEADER_BYTES + 8192);
         if let Some(tls) = self.tls.clone() {
             tokio::spawn(shutdown.clone().run_until_cancelled_owned(tls.keep_current()));
         }

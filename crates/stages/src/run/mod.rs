@@ -107,6 +107,9 @@ impl<'a> Run<'a> {
             Ok(None) => self.publish(&mut message, host),
             Err(failure) => Err(failure),
         };
+        if result.is_ok() && !entered.body.is_same(&message.body) {
+            entered.body.forget_tree();
+        }
         Next::Ended(result.unwrap_or_else(|failure| {
             self.around.variables = before;
             self.fail(entered, &message, failure, host)

@@ -126,6 +126,10 @@ impl Run<'_> {
         if routes.is_empty() && !answered {
             return None;
         }
+        let only_sends = |port: &Port| port.kind == PortKind::Send && port.outbound.is_empty();
+        if !answered && routes.iter().all(|route| only_sends(&revision.ports[route.port])) {
+            message.body.forget_tree();
+        }
         self.step(Stage::Publish, message);
         Some(Published { message: message.clone(), routes })
     }
