@@ -16,6 +16,7 @@ mod failure;
 mod files;
 mod http;
 mod limits;
+mod manual;
 mod operating;
 mod pace;
 mod request_response;

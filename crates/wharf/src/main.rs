@@ -6,16 +6,18 @@ mod config;
 mod demo;
 mod import;
 mod remote;
+mod schema;
 mod serve;
 mod source;
 mod test;
 mod transform;
 mod yaml;
 
+use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use remote::Client;
 #[cfg(not(unix))]
@@ -30,9 +32,18 @@ static ALLOCATOR: stages::Metered<Allocator> = stages::Metered(Allocator);
 /// Maps and scripts recurse. Only the part of a stack that is used takes memory.
 const STACK_BYTES: usize = 16 << 20;
 
+const EXAMPLES: &str = "Examples:
+  wharf demo                            Try it, with sample traffic
+  wharf check orders                    Validate orders/application.yaml
+  wharf serve --apply orders            Run the server with that Application
+  wharf apply orders --dry-run          See what saving it would change
+  wharf runs --promoted Id=4711         Find what happened to a message
+  wharf runs resume -a Orders           Resume all that is held
+  wharf transform map.xsl order.xml     Try a map";
+
 /// Wharf, an open enterprise service bus.
 #[derive(Parser)]
-#[command(version)]
+#[command(name = "wharf", version, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -96,6 +107,10 @@ enum Command {
     },
     /// Print the admin API's OpenAPI document.
     Openapi,
+    /// Print the JSON Schema of application.yaml, for an editor.
+    Schema,
+    /// Print a script that completes these commands in a shell.
+    Completions { shell: clap_complete::Shell },
     /// Run an Application's own test cases, sending nothing.
     Test(test::Flags),
     /// Run one .xsl or .jq file and print the result.
@@ -123,9 +138,12 @@ fn main() -> ExitCode {
             println!("The password of {user} is now {}", admin::reset_password(&records, &user).await?);
             Ok(())
         }),
-        Command::Openapi => {
-            println!("{:#}", admin::openapi());
-            Ok(())
+        Command::Openapi => print(format!("{:#}\n", admin::openapi())),
+        Command::Schema => print(format!("{:#}\n", schema::document())),
+        Command::Completions { shell } => {
+            let mut script = vec![];
+            clap_complete::generate(shell, &mut Cli::command(), "wharf", &mut script);
+            print(script)
         }
         Command::Test(flags) => test::run(flags),
         Command::Transform(flags) => transform::run(flags),
@@ -139,6 +157,12 @@ fn main() -> ExitCode {
     }
 }
 
+/// A pipe that closes early, as with `head`, is no error.
+fn print(text: impl AsRef<[u8]>) -> anyhow::Result<()> {
+    let written = std::io::stdout().write_all(text.as_ref());
+    Ok(written.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?)
+}
+
 fn on_runtime(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
     let filter = std::env::var("WHARF_LOG").unwrap_or_else(|_| "info,sqlx=warn".into());
     let colour = std::io::IsTerminal::is_terminal(&std::io::stderr());
@@ -147,6 +171,10 @@ fn on_runtime(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<
         Ok("json") => log.json().flatten_event(true).init(),
         Ok("text") | Err(_) => log.with_ansi(colour).init(),
         Ok(_) => anyhow::bail!("WHARF_LOG_FORMAT is `text` or `json`"),
+    }
+    // Each connection is an open file, and the usual soft limit is only 1,024.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        tracing::warn!("the limit on open files cannot be raised: {error}");
     }
     stages::set_long_work_runner(|work| tokio::task::block_in_place(work));
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build()?;

@@ -1,6 +1,6 @@
 //! `wharf runs`.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{Client, items, shown};
+use crate::print;
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -163,13 +164,6 @@ fn confirm(question: &str) -> Result<bool> {
         std::io::stdin().read_line(&mut answer)?;
     }
     Ok(matches!(answer.trim(), "y" | "Y" | "yes"))
-}
-
-/// A pipe that closes early, as with `head`, is no error.
-fn print(bytes: &[u8]) -> Result<()> {
-    Ok(std::io::stdout()
-        .write_all(bytes)
-        .or_else(|error| if error.kind() == std::io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })?)
 }
 
 impl Filter {
