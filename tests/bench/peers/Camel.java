@@ -21,6 +21,7 @@ import org.apache.camel.main.Main;
 import org.apache.camel.model.ProcessorDefinition;
 import org.apache.camel.model.language.JsonPathExpression;
 import org.apache.camel.model.language.XQueryExpression;
+import org.apache.camel.support.processor.idempotent.MemoryIdempotentRepository;
 import org.messaginghub.pooled.jms.JmsPoolConnectionFactory;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
@@ -168,7 +169,10 @@ public class Camel extends RouteBuilder {
 
     /** A file stays until all of it is delivered, so these lose nothing without the broker. */
     private void readFiles() throws Exception {
-        var polling = "?delete=true&delay=100&initialDelay=0&greedy=true&readLock=none";
+        // A listing can show a file that another thread is about to finish.
+        bindToRegistry("seen", MemoryIdempotentRepository.memoryIdempotentRepository(100_000));
+        var polling = "?delete=true&delay=100&initialDelay=0&greedy=true&readLock=none&maxMessagesPerPoll=1000"
+                + "&idempotent=true&idempotentRepository=#seen";
         send(from("file:files/folder" + polling).threads(CONCURRENCY / 4).convertBodyTo(byte[].class).removeHeaders("*"), "in");
         var pool = new ThreadPoolBuilder(getContext()).poolSize(4).maxPoolSize(4).maxQueueSize(256);
         var items = from("file:files/batch" + polling).split().tokenizeXML("Invoice").streaming();
