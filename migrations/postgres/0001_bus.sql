@@ -37,14 +37,15 @@ CREATE TABLE ports (
     UNIQUE (application_id, name)
 ) WITH (fillfactor = 50);
 
--- Most rows live for milliseconds, so compressing them or moving them out of line would be wasted, and so would
--- giving their pages back, which locks the table.
+-- Most rows live for milliseconds, so moving them out of line would be wasted, and so would giving their pages
+-- back, which locks the table.
 CREATE TABLE messages (
     id           BIGINT PRIMARY KEY,
     first_run    BIGINT NOT NULL,
     last_run     BIGINT NOT NULL,
     envelope     TEXT NOT NULL,
     content_type TEXT,
+    packed       BIGINT NOT NULL,
     body         BYTEA NOT NULL
 ) WITH (toast_tuple_target = 8160, vacuum_truncate = off, toast.vacuum_truncate = off);
 ALTER TABLE messages ALTER body SET STORAGE EXTERNAL;

@@ -50,6 +50,8 @@ CREATE TABLE messages (
     last_run     INTEGER NOT NULL,
     envelope     TEXT NOT NULL,
     content_type TEXT,
+    -- Whether the body is its length, in four bytes from the lowest, and an LZ4 block.
+    packed       INTEGER NOT NULL,
     body         BLOB NOT NULL
 ) STRICT;
 

@@ -20,7 +20,10 @@ use crate::{Core, pass};
 
 /// Runs that a port holds in memory beyond those that it may run at once.
 const WINDOW_RUNS: usize = 1024;
-const WINDOW_BYTES: u64 = 32 << 20;
+/// A run has its share from before its commit until after its outcome's, so this is three times what busy senders have under way.
+const WINDOW_BYTES: u64 = 96 << 20;
+/// The most backlog that is read at once.
+const PAGE_BYTES: u64 = 8 << 20;
 /// What a port may hold even when other ports have used up the server's share.
 const OWN_BYTES: u64 = 1 << 20;
 /// What a run costs in memory besides its message.
@@ -173,7 +176,7 @@ impl Queue {
         match state.owes_nudge {
             true => Want::Nothing,
             false if due_at > now => Want::At(due_at),
-            false => Want::Now(Due { port: self.id, runs: runs.min(WINDOW_RUNS / 2), bytes }),
+            false => Want::Now(Due { port: self.id, runs: runs.min(WINDOW_RUNS / 2), bytes: bytes.min(PAGE_BYTES) }),
         }
     }
 

@@ -54,6 +54,7 @@ pub struct StoredMessage {
     pub(crate) runs: (Id, Id),
     pub(crate) envelope: Arc<str>,
     pub(crate) body: Body,
+    pub(crate) is_packed: bool,
 }
 
 #[derive(Debug)]
@@ -155,7 +156,9 @@ impl Key {
 impl StoredMessage {
     /// `runs` are the least and the greatest id of the runs that will refer to it.
     pub fn new(id: Id, runs: (Id, Id), message: &Message) -> StoredMessage {
-        StoredMessage { id, runs, envelope: to_json(&message.envelope), body: message.body.clone() }
+        let packed = crate::parts::pack(&message.body);
+        let (is_packed, body) = (packed.is_some(), packed.unwrap_or_else(|| message.body.clone()));
+        StoredMessage { id, runs, envelope: to_json(&message.envelope), body, is_packed }
     }
 }
 

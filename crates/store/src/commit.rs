@@ -158,12 +158,14 @@ impl Transaction<'_> {
         // Before the inserts, which can then use the freed pages.
         self.remove_messages(removed.iter().filter_map(|run| run.message).collect()).await?;
         self.remove_parts(&removed).await?;
-        let sql =
-            "INSERT INTO messages (id, first_run, last_run, envelope, content_type, body) VALUES {(?, ?, ?, ?, ?, ?)}";
+        let sql = "INSERT INTO messages (id, first_run, last_run, envelope, packed, content_type, body)
+                   VALUES {(?, ?, ?, ?, ?, ?, ?)}";
         let messages = all(changes, |change| &change.messages);
         self.insert_rows(sql, &messages, |args, row| {
-            let (args, bytes) =
-                (args.with(row.id).with(row.runs.0).with(row.runs.1).with(&row.envelope), row.body.bytes());
+            let (args, bytes) = (
+                args.with(row.id).with(row.runs.0).with(row.runs.1).with(&row.envelope).with(row.is_packed),
+                row.body.bytes(),
+            );
             args.with(row.body.content_type().map(|text| text.as_str())).with(bytes.slice(..bytes.len().min(PART)))
         })
         .await?;

@@ -1,12 +1,36 @@
-//! A large body is stored in parts. On its way to or from one row, a body is copied whole three or four times.
+//! How a message's body is stored. One of middling size is compressed, since the one writer and the disk are scarcer than
+//! the other threads' time. A large one is in parts, since on its way to or from a row it is copied three or four times.
+
+use std::ops::Range;
 
 use model::{Body, Id};
 
-use crate::sql::{Args, Transaction, args, damaged};
+use crate::sql::{Args, Row, Transaction, args, damaged};
 use crate::{Removed, Result};
 
 /// A row of `messages` holds at most this much, and one that holds this much has further parts.
 pub(crate) const PART: usize = 4 << 20;
+
+/// Compressing a larger one would hold up an I/O thread.
+const PACKED: Range<usize> = 2 << 10..1 << 20;
+
+/// The compressed form, if that is worth having.
+pub(crate) fn pack(body: &Body) -> Option<Body> {
+    let bytes = Some(body.bytes()).filter(|bytes| PACKED.contains(&bytes.len()))?;
+    let packed = Some(lz4_flex::compress_prepend_size(bytes)).filter(|packed| packed.len() < bytes.len() / 4 * 3)?;
+    Some(Body::new(packed.into_boxed_slice(), body.content_type().cloned()))
+}
+
+impl Row {
+    /// Reads the columns `content_type`, `body` and `packed`.
+    pub(crate) fn packed_body(&self, column: usize) -> Result<Body> {
+        if !self.flag(column + 2)? {
+            return self.body(column);
+        }
+        let bytes = lz4_flex::decompress_size_prepended(self.get(column + 1)?).map_err(damaged)?;
+        Ok(Body::new(bytes, self.name(column)?))
+    }
+}
 
 impl Transaction<'_> {
     /// Stores what the row of the message has no room for.

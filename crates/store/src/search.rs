@@ -106,16 +106,16 @@ impl Store {
     /// The message that a waiting or held run will go on with.
     pub async fn pending_message(&self, run: Id) -> Result<Option<Message>> {
         let sql =
-            "SELECT content_type, body, envelope, message_id FROM pending JOIN messages ON messages.id = message_id
+            "SELECT content_type, body, packed, envelope, message_id FROM pending JOIN messages ON messages.id = message_id
                    WHERE pending.id = ?";
         // One transaction, so that the parts cannot go between the reads.
         let mut reading = self.readers.snapshot().await?;
         let Some(row) = reading.fetch(sql, args![run]).await?.pop() else { return Ok(None) };
-        let mut body = row.body(0)?;
+        let mut body = row.packed_body(0)?;
         if body.bytes().len() == parts::PART {
-            body = parts::whole(&mut reading, row.id(3)?, &body).await?;
+            body = parts::whole(&mut reading, row.id(4)?, &body).await?;
         }
-        Ok(Some(Message { body, envelope: row.json(2)? }))
+        Ok(Some(Message { body, envelope: row.json(3)? }))
     }
 
     /// The body at a step, with its envelope if it entered a leg there.

@@ -75,7 +75,7 @@ impl Transaction<'_> {
         let sql = "UPDATE pending SET owner = ? WHERE owner IS NULL AND id IN ({?})";
         self.execute_rows(sql, || args![lease], ids, |args, id| args.with(*id)).await?;
         let sql = "SELECT p.id, port_id, status, flow_id, parent_id, message_type, error, terms, due_at, ordering_key, position,
-                   message_id, size, refused, interrupted, progress, envelope, content_type, body
+                   message_id, size, refused, interrupted, progress, envelope, content_type, body, packed
                    FROM pending AS p LEFT JOIN messages AS m ON m.id = p.message_id WHERE owner = ? AND p.id IN ({?})";
         let rows = self.fetch_rows(sql, || args![lease], ids, |args, id| args.with(*id)).await?;
         let mut found =
@@ -132,7 +132,7 @@ impl Row {
             progress: self.get::<&str>(15)?.into(),
         };
         let mut message = match row.message {
-            Some(_) => Message { envelope: self.json(16)?, body: self.body(17)? },
+            Some(_) => Message { envelope: self.json(16)?, body: self.packed_body(17)? },
             None => Message::default(),
         };
         message.envelope.flow = row.run.flow;

@@ -328,3 +328,19 @@ async fn any_text_and_any_bytes_can_be_held() {
     f.commit(&[complete(&taken[0])]).await;
     assert_eq!(f.rows("message_parts").await, 0);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_body_comes_back_as_it_was_whether_or_not_it_compresses() {
+    let (mut f, mut random) = (fixture().await, fastrand::Rng::with_seed(3));
+    for id in 1..=24 {
+        let (length, is_noise) = ([0, 2047, 2048, 70_000, (1 << 20) - 1, 1 << 20][id as usize % 6], id > 12);
+        let bytes: Vec<u8> =
+            (0..length).map(|at| if is_noise || at % 50 == 0 { random.u8(..) } else { b'a' }).collect();
+        let message = Message { body: Body::new(bytes.clone(), Some("a/b".into())), ..Message::default() };
+        let mut change = publish(&[id], |row| row.size = length as u64);
+        change.messages[0] = StoredMessage::new(Id(id), (Id(id), Id(id)), &message);
+        assert_eq!(change.messages[0].is_packed, !is_noise && (2048..1 << 20).contains(&length));
+        let taken = f.commit(&[change]).await.remove(0).message.body;
+        assert!(taken.bytes() == &bytes && taken.content_type().is_some_and(|text| text == "a/b"));
+    }
+}
