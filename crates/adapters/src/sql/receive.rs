@@ -188,7 +188,7 @@ impl Reader<'_> {
         let Poller { source, after, unit, .. } = self.port;
         if self.watermark.is_some() && self.settled.is_none() {
             let settled = unless_closed(self.intake, source.settled(connection, &self.watermark, self.intake));
-            let Some(settled) = settled.await.ok_or("the port has stopped")?? else { return Ok(false) };
+            let Some(settled) = settled.await.transpose()?.flatten() else { return Ok(false) };
             self.settled = Some(settled);
         }
         let (ceiling, limit) = (self.settled.take(), self.intake.limits().body);
