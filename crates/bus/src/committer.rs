@@ -197,7 +197,7 @@ impl Worker {
             let result = writer.commit(&changes, &due).await;
             (writer, group, result)
         };
-        // The one node's database is no server, and keeps the thread that commits busy.
+        // SQLite works on the thread that asks it, so the whole commit moves off the I/O threads at once.
         let (writer, group, result) = match self.cluster.is_shared() {
             true => commit.await,
             false => match tokio::task::spawn_blocking(|| Handle::current().block_on(commit)).await {
